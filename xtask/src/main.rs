@@ -1,3 +1,20 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
-fn main() {}
+mod bench;
+mod shell;
+
+use clap::Parser;
+
+/// Development tasks for the a2akit workspace.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Measure a2akit beside the other Rust A2A libraries.
+    Bench(bench::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
+    }
+}
