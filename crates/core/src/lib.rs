@@ -1,1 +1,59 @@
-//! A2A protocol types.
+//! The A2A 1.0 data model, its errors and its task state machine, with no I/O.
+//!
+//! - The protocol's messages are plain structs and enums whose serde form is ProtoJSON.
+//!   [`ToJson`] writes the same JSON faster, and [`from_json`] names the field that is wrong.
+//! - [`Assembly`] applies events to a task. Servers and clients both use it.
+//! - [`Handler`] is the one call shape: a runtime is one, and so is the client half of a binding.
+//! - [`ErrorKind`] is the table that gives each error its code in every binding.
+//!
+//! ```
+//! use a2akit_core::{Message, ToJson, from_json};
+//!
+//! let message: Message = from_json(r#"{"message_id":"m1","role":1,"parts":[{"text":"Hi"}]}"#)?;
+//! assert_eq!(message.text(), "Hi");
+//! assert_eq!(
+//!     message.to_json(),
+//!     r#"{"messageId":"m1","role":"ROLE_USER","parts":[{"text":"Hi"}]}"#
+//! );
+//! # Ok::<(), a2akit_core::Error>(())
+//! ```
+
+mod assembly;
+mod call;
+mod error;
+mod json;
+pub mod media_type;
+mod types;
+mod validate;
+
+pub use assembly::Assembly;
+pub use call::context::{Caller, Context, EXTENSIONS_HEADER, VERSION_HEADER, Version};
+pub use call::event::{Event, EventStream};
+pub use call::request::{Operation, Request};
+pub use call::response::{Payload, Response, TaskPage};
+pub use call::snapshot::TaskSnapshot;
+pub use call::{BoxFuture, Fetch, Handler};
+pub use error::kind::ErrorKind;
+pub use error::{BoxError, ERROR_DOMAIN, Error, FieldViolation, Result};
+pub use json::metadata::Metadata;
+pub use json::read::from_json;
+pub use json::value::Json;
+pub use json::writer::{JsonPieces, JsonWriter, ToJson};
+pub use types::card::*;
+pub use types::ids::*;
+pub use types::message::*;
+pub use types::part::{Content, Part};
+pub use types::push::*;
+pub use types::requests::*;
+pub use types::security::*;
+pub use types::task::*;
+pub use types::timestamp::Timestamp;
+
+/// The default limit on one request or reply, in bytes, on every binding.
+pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 32 << 20;
+
+/// How deeply the arrays and objects of one data part or metadata value may nest.
+pub const MAX_JSON_DEPTH: usize = 64;
+
+/// The longest id or tenant that a request may carry, in bytes.
+pub const MAX_ID_BYTES: usize = 512;
