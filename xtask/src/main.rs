@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
 mod bench;
+mod interop;
 mod shell;
 
 use clap::Parser;
@@ -11,10 +12,13 @@ use clap::Parser;
 enum Task {
     /// Measure a2akit beside the other Rust A2A libraries.
     Bench(bench::Options),
+    /// Check a2akit against the official Python and JavaScript SDKs.
+    Interop(interop::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Interop(options) => interop::run(&options),
     }
 }
