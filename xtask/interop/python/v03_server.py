@@ -36,6 +36,8 @@ class Demo(AgentExecutor):
         async for step in demo.steps(text, is_answer=is_answer):
             match step:
                 case demo.State(name):
+                    # A final event makes the SDK discard what subscribers have yet to read.
+                    await asyncio.sleep(0.05)
                     await task.update_status(TaskState[name.lower()], final=name != "WORKING")
                 case demo.Chunk(chunk, append, last):
                     parts = [Part(TextPart(text=chunk))]
