@@ -2,5 +2,6 @@
 
 #[cfg(feature = "client")]
 pub mod client;
+pub mod route;
 #[cfg(feature = "server")]
 pub mod server;

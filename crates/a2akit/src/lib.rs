@@ -1,0 +1,8 @@
+//! Build, serve and call A2A (Agent2Agent) agents over JSON-RPC, REST and gRPC.
+
+pub use a2akit_core::*;
+pub use a2akit_http as http;
+#[cfg(feature = "jsonrpc")]
+pub use a2akit_jsonrpc as jsonrpc;
+#[cfg(feature = "rest")]
+pub use a2akit_rest as rest;
