@@ -23,6 +23,7 @@ mod call;
 mod error;
 mod json;
 pub mod media_type;
+mod origin;
 mod types;
 mod validate;
 
@@ -39,6 +40,7 @@ pub use json::metadata::Metadata;
 pub use json::read::from_json;
 pub use json::value::Json;
 pub use json::writer::{JsonPieces, JsonWriter, ToJson};
+pub use origin::{Origin, Origins};
 pub use types::card::*;
 pub use types::ids::*;
 pub use types::message::*;
