@@ -59,3 +59,11 @@ pub const MAX_JSON_DEPTH: usize = 64;
 
 /// The longest id or tenant that a request may carry, in bytes.
 pub const MAX_ID_BYTES: usize = 512;
+
+/// The parts that the JSON of other protocol versions is built from. Not covered by semver.
+#[doc(hidden)]
+pub mod json_support {
+    pub use crate::json::base64::{decode as decode_base64, encode as encode_base64};
+    pub use crate::json::field::Field;
+    pub use crate::json::read::{Text, from_json_seed};
+}

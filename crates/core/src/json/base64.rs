@@ -26,7 +26,8 @@ pub(crate) fn encoded_len(bytes: &[u8]) -> usize {
     bytes.len().div_ceil(3) * 4
 }
 
-pub(crate) fn encode(bytes: &[u8]) -> String {
+/// Bytes as standard, padded base64.
+pub fn encode(bytes: &[u8]) -> String {
     STANDARD.encode(bytes)
 }
 
@@ -38,7 +39,8 @@ pub(crate) fn append(bytes: &[u8], out: &mut Vec<u8>) {
         .expect("the space was just made");
 }
 
-pub(crate) fn decode(text: &str) -> Result<Vec<u8>, DecodeError> {
+/// The bytes of base64 in either alphabet, padded or not.
+pub fn decode(text: &str) -> Result<Vec<u8>, DecodeError> {
     match STANDARD.decode(text) {
         Err(DecodeError::InvalidByte(_, b'-' | b'_')) => URL_SAFE.decode(text),
         decoded => decoded,

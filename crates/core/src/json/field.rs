@@ -11,7 +11,9 @@ use crate::{JsonWriter, ToJson};
 /// What the allocator spends on an allocation beyond the bytes asked for.
 pub(crate) const ALLOCATION_OVERHEAD: usize = 16;
 
-pub(crate) trait Field: Serialize + DeserializeOwned {
+/// A type that a protocol message can have as a field.
+pub trait Field: Serialize + DeserializeOwned {
+    /// Appends the value as ProtoJSON.
     fn write(&self, out: &mut JsonWriter);
 
     /// About how many bytes of heap the value holds.

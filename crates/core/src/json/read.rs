@@ -17,7 +17,8 @@ pub fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
     from_json_seed(PhantomData, text)
 }
 
-pub(crate) fn from_json_seed<'a, S: DeserializeSeed<'a> + Copy>(
+/// [`from_json`] for a reader that has state.
+pub fn from_json_seed<'a, S: DeserializeSeed<'a> + Copy>(
     seed: S,
     text: &'a str,
 ) -> Result<S::Value> {
@@ -57,7 +58,8 @@ fn shorten(mut text: String) -> String {
 }
 
 /// A string that is borrowed from the input wherever the input allows.
-pub(crate) struct Text<'de>(pub(crate) Cow<'de, str>);
+#[derive(Debug)]
+pub struct Text<'de>(pub Cow<'de, str>);
 
 impl<'de> Deserialize<'de> for Text<'de> {
     #[inline]
