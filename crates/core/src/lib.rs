@@ -37,7 +37,7 @@ pub use call::{BoxFuture, Fetch, Handler};
 pub use error::kind::ErrorKind;
 pub use error::{BoxError, ERROR_DOMAIN, Error, FieldViolation, Result};
 pub use json::metadata::Metadata;
-pub use json::read::from_json;
+pub use json::read::{from_json, from_json_seed};
 pub use json::value::Json;
 pub use json::writer::{JsonPieces, JsonWriter, ToJson};
 pub use origin::{Origin, Origins};
@@ -50,6 +50,10 @@ pub use types::requests::*;
 pub use types::security::*;
 pub use types::task::*;
 pub use types::timestamp::Timestamp;
+
+/// The URI of the extension by which a card says that its agent recognizes a message that is sent
+/// twice, so that a client may repeat a send whose fate it does not know.
+pub const DEDUPLICATION_EXTENSION: &str = "urn:a2akit:extension:deduplication:v1";
 
 /// The default limit on one request or reply, in bytes, on every binding.
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 32 << 20;

@@ -2,6 +2,7 @@
 
 mod details;
 pub(crate) mod kind;
+mod reply;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
