@@ -10,6 +10,16 @@ pub fn of(error: &Error) -> StatusCode {
     (error.http_status().filter(|_| !error.is_outbound())).unwrap_or(error.kind().http_status())
 }
 
+/// The error for a path that takes only these methods, which become the reply's `Allow` header.
+pub fn method_not_allowed(allowed: &str) -> Error {
+    Error::new(
+        ErrorKind::MethodNotFound,
+        format!("this URL takes only {allowed}"),
+    )
+    .with_http_status(StatusCode::METHOD_NOT_ALLOWED)
+    .with_metadata("allow", allowed)
+}
+
 /// Writes `{"error":{"code":…,"status":…,"message":…,"details":[…]}}`.
 pub fn write(error: &Error, out: &mut JsonWriter) {
     out.raw("{\"error\":{\"code\":");

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use a2akit_core::{Error, ErrorKind, Operation, Request, Result};
-use http::{Method, StatusCode};
+use a2akit_http::status;
+use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 /// The media type of this binding.
@@ -48,8 +49,7 @@ pub struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    /// Looks up a request. For a path that only takes other methods, the error has the status 405
-    /// and lists them in its metadata under `allow`.
+    /// Looks up a request. For a path that only takes other methods, the error has the status 405.
     pub fn find(method: &Method, path: &'a str) -> Result<Self> {
         let under_tenant = || {
             let end = path.strip_prefix('/')?.find('/').filter(|end| *end > 0)? + 1;
@@ -62,10 +62,7 @@ impl<'a> Route<'a> {
         let rows = || ROUTES.iter().filter(|row| row.1 == pattern);
         let Some(&(_, _, operation)) = rows().find(|row| row.0 == method) else {
             let allowed: Vec<_> = rows().map(|row| row.0.as_str()).collect();
-            let message = format!("this route takes {}", allowed.join(" or "));
-            return Err(Error::new(ErrorKind::MethodNotFound, message)
-                .with_http_status(StatusCode::METHOD_NOT_ALLOWED)
-                .with_metadata("allow", allowed.join(", ")));
+            return Err(status::method_not_allowed(&allowed.join(", ")));
         };
         Ok(Self {
             operation,

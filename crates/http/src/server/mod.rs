@@ -1,1 +1,55 @@
-//! The server half.
+//! The server half: the steps that every HTTP binding shares, the card, and the listener.
+
+mod binding;
+mod card;
+mod endpoint;
+mod paced;
+mod reply;
+mod sse;
+
+pub use binding::{Binding, Call, Encoding, Envelope, Incoming, ProtoJson};
+pub use card::CardService;
+pub use endpoint::Endpoint;
+pub use paced::{DEFAULT_BODY_TIMEOUT, PacedBody};
+pub use reply::{Reply, ReplyBody, refusal};
+
+/// Makes a cheaply cloned type with an `answer` method a service of both tower and hyper.
+macro_rules! service {
+    ($service:ty $(where $param:ident: $bound:path)?, |$this:ident, $request:ident| $answer:expr) => {
+        impl<B $(, $param: $bound)?> hyper::service::Service<http::Request<B>> for $service
+        where
+            B: http_body::Body<Data: Send, Error: Into<a2akit_core::BoxError>> + Send + 'static,
+        {
+            type Response = $crate::server::Reply;
+            type Error = std::convert::Infallible;
+            type Future = a2akit_core::BoxFuture<'static, Result<Self::Response, Self::Error>>;
+
+            fn call(&self, $request: http::Request<B>) -> Self::Future {
+                let $this = self.clone();
+                Box::pin(async move { Ok($answer) })
+            }
+        }
+
+        impl<B $(, $param: $bound)?> tower_service::Service<http::Request<B>> for $service
+        where
+            B: http_body::Body<Data: Send, Error: Into<a2akit_core::BoxError>> + Send + 'static,
+        {
+            type Response = $crate::server::Reply;
+            type Error = std::convert::Infallible;
+            type Future = a2akit_core::BoxFuture<'static, Result<Self::Response, Self::Error>>;
+
+            fn poll_ready(
+                &mut self,
+                _: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<Result<(), Self::Error>> {
+                std::task::Poll::Ready(Ok(()))
+            }
+
+            fn call(&mut self, request: http::Request<B>) -> Self::Future {
+                hyper::service::Service::call(self, request)
+            }
+        }
+    };
+}
+
+use service;

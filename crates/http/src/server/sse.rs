@@ -1,0 +1,195 @@
+//! A stream of events as a `text/event-stream` body.
+
+use std::convert::Infallible;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use a2akit_core::{Event, EventStream, JsonPieces, JsonWriter, Result};
+use bytes::Bytes;
+use futures_core::Stream;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use http::{HeaderName, HeaderValue};
+use http_body::{Body, Frame};
+use tokio::time::{Instant, Sleep, sleep_until, timeout};
+
+use super::reply::{self, Reply, ReplyBody};
+use super::{Encoding, Envelope};
+
+/// Well under the minute after which most proxies cut a quiet connection.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+/// A batch this large has spread the cost of its write thinly, and still fits the processor's cache.
+const BATCH_BYTES: usize = 32 << 10;
+
+/// Events that follow a write this closely are a flood, and are gathered for at most this long.
+const FLOOD_GAP: Duration = Duration::from_millis(1);
+
+/// A flood has paused once this many polls in a row find nothing. The producer may need two turns
+/// of the scheduler, and hyper polls a body twice in each.
+const QUIET_POLLS: u8 = 5;
+
+const ACCEL_BUFFERING: HeaderName = HeaderName::from_static("x-accel-buffering");
+
+/// Holds the head back for the first event, so that an error in its place is an ordinary reply.
+pub(super) async fn reply(
+    mut events: EventStream,
+    envelope: impl Envelope,
+    encoding: &'static dyn Encoding,
+) -> Reply {
+    let first = match timeout(KEEP_ALIVE, events.next()).await {
+        Ok(Some(Err(error))) => return reply::error(&error, &envelope),
+        first => first.ok(),
+    };
+    let mut body = EventBody {
+        events: Some(events),
+        envelope,
+        encoding,
+        batch: JsonWriter::default(),
+        leaving: JsonPieces::default(),
+        last_batch_bytes: 0,
+        last_write: None,
+        flood: None,
+        keep_alive: None,
+    };
+    if let Some(first) = first {
+        body.append(first);
+    }
+    let mut reply = Reply::new(ReplyBody::new(body));
+    let headers = reply.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+    headers.insert(
+        CACHE_CONTROL,
+        HeaderValue::from_static("no-cache, no-transform"),
+    );
+    headers.insert(ACCEL_BUFFERING, HeaderValue::from_static("no"));
+    reply
+}
+
+struct EventBody<E> {
+    /// Dropped as soon as it has ended.
+    events: Option<EventStream>,
+    envelope: E,
+    encoding: &'static dyn Encoding,
+    batch: JsonWriter,
+    leaving: JsonPieces,
+    last_batch_bytes: usize,
+    last_write: Option<Instant>,
+    flood: Option<Flood>,
+    keep_alive: Option<Pin<Box<Sleep>>>,
+}
+
+struct Flood {
+    gathering_since: Instant,
+    quiet_polls: u8,
+}
+
+impl<E: Envelope> EventBody<E> {
+    /// Adds the events that are ready to the batch, and says whether there were any.
+    fn gather(&mut self, cx: &mut Context<'_>) -> bool {
+        let before = self.batch.len();
+        while self.batch.len() < BATCH_BYTES
+            && let Some(events) = &mut self.events
+            && let Poll::Ready(item) = Pin::new(events).poll_next(cx)
+        {
+            self.append(item);
+        }
+        self.batch.len() > before
+    }
+
+    fn append(&mut self, item: Option<Result<Event>>) {
+        let Some(item) = item else {
+            self.events = None;
+            return;
+        };
+        if self.batch.is_empty() {
+            self.batch = JsonWriter::with_capacity(self.last_batch_bytes.min(BATCH_BYTES) + 1024);
+        }
+        let out = &mut self.batch;
+        match &item {
+            Ok(event) => {
+                out.raw("data: ");
+                (self.envelope).success(out, |out| self.encoding.event(event, out));
+            }
+            Err(error) => {
+                reply::log(error);
+                out.raw("event: error\ndata: ");
+                self.envelope.error(error, out);
+            }
+        }
+        out.raw("\n\n");
+        if item.map_or(true, |event| event.is_last()) {
+            self.events = None;
+        }
+    }
+
+    /// Whether to let the producer run again before writing. An agent that yields between chunks
+    /// would otherwise cost a system call for each. No timer is involved, and a lone event never
+    /// waits.
+    fn expects_more(&mut self, now: Instant, found_events: bool) -> bool {
+        if self.events.is_none() || self.batch.len() >= BATCH_BYTES {
+            return false;
+        }
+        if self.flood.is_none() && self.last_write.is_none_or(|then| now - then >= FLOOD_GAP) {
+            return false;
+        }
+        let flood = self.flood.get_or_insert(Flood {
+            gathering_since: now,
+            quiet_polls: 0,
+        });
+        flood.quiet_polls = if found_events {
+            0
+        } else {
+            flood.quiet_polls + 1
+        };
+        flood.quiet_polls < QUIET_POLLS && now - flood.gathering_since < FLOOD_GAP
+    }
+
+    /// The timer is set once per quiet period, not once per event.
+    fn poll_keep_alive(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let due = *self.last_write.get_or_insert_with(Instant::now) + KEEP_ALIVE;
+        let timer = (self.keep_alive).get_or_insert_with(|| Box::pin(sleep_until(due)));
+        loop {
+            ready!(timer.as_mut().poll(cx));
+            if timer.deadline() >= due {
+                self.last_write = Some(Instant::now());
+                return Poll::Ready(());
+            }
+            timer.as_mut().reset(due);
+        }
+    }
+}
+
+impl<E: Envelope> Body for EventBody<E> {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let this = self.get_mut();
+        if this.leaving.remaining() == 0 {
+            let found_events = this.gather(cx);
+            if !this.batch.is_empty() {
+                let now = Instant::now();
+                if this.expects_more(now, found_events) {
+                    // Polling this once asks for a wake-up after the other ready tasks have run.
+                    let _ = pin!(tokio::task::yield_now()).poll(cx);
+                    return Poll::Pending;
+                }
+                (this.flood, this.last_write) = (None, Some(now));
+                this.last_batch_bytes = this.batch.len();
+                this.leaving = std::mem::take(&mut this.batch).into_pieces();
+            } else if this.events.is_some() {
+                ready!(this.poll_keep_alive(cx));
+                this.leaving = Bytes::from_static(b": keep-alive\n\n").into();
+            }
+        }
+        Poll::Ready(this.leaving.next().map(|piece| Ok(Frame::data(piece))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.events.is_none() && self.batch.is_empty() && self.leaving.remaining() == 0
+    }
+}
