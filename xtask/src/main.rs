@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
 mod bench;
+mod cards;
 mod interop;
 mod shell;
 
@@ -12,6 +13,8 @@ use clap::Parser;
 enum Task {
     /// Measure a2akit beside the other Rust A2A libraries.
     Bench(bench::Options),
+    /// Read a folder of Agent Cards, and compare them with its `expected.json`.
+    Cards(cards::Options),
     /// Check a2akit against the official Python and JavaScript SDKs.
     Interop(interop::Options),
 }
@@ -19,6 +22,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Cards(options) => cards::run(&options),
         Task::Interop(options) => interop::run(&options),
     }
 }
