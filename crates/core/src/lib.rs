@@ -28,7 +28,9 @@ mod types;
 mod validate;
 
 pub use assembly::Assembly;
-pub use call::context::{Caller, Context, EXTENSIONS_HEADER, VERSION_HEADER, Version};
+pub use call::context::{
+    Caller, ClientCertificates, Context, EXTENSIONS_HEADER, VERSION_HEADER, Version,
+};
 pub use call::event::{Event, EventStream};
 pub use call::request::{Operation, Request};
 pub use call::response::{Payload, Response, TaskPage};

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::{HeaderMap, HeaderName, Uri};
 
 use crate::{Error, ErrorKind, Metadata, Result};
@@ -99,6 +100,13 @@ impl Caller {
         }
     }
 }
+
+/// The chain that the client presented, in DER and with its own certificate first.
+///
+/// Whatever terminates TLS puts this among a request's extensions, and only after it has verified
+/// the chain.
+#[derive(Clone, Debug)]
+pub struct ClientCertificates(pub Arc<[Bytes]>);
 
 /// A protocol version. Parsing ignores a patch number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
