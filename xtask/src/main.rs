@@ -2,6 +2,7 @@
 
 mod bench;
 mod cards;
+mod codegen;
 mod interop;
 mod shell;
 
@@ -15,6 +16,8 @@ enum Task {
     Bench(bench::Options),
     /// Read a folder of Agent Cards, and compare them with its `expected.json`.
     Cards(cards::Options),
+    /// Generate the gRPC services from proto/.
+    Codegen(codegen::Options),
     /// Check a2akit against the official Python and JavaScript SDKs.
     Interop(interop::Options),
 }
@@ -23,6 +26,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Cards(options) => cards::run(&options),
+        Task::Codegen(options) => codegen::run(&options),
         Task::Interop(options) => interop::run(&options),
     }
 }

@@ -44,7 +44,7 @@ pub enum Payload {
 }
 
 /// A [`ListTasksResponse`] whose tasks are shared with the store.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TaskPage {
     /// The tasks.
     pub tasks: Vec<TaskSnapshot>,

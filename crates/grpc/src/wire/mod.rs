@@ -1,0 +1,34 @@
+//! Protobuf, read into and written from the core types with no message structs in between.
+
+mod fault;
+mod field;
+mod json;
+mod part;
+mod reader;
+mod tables;
+mod writer;
+
+use a2akit_core::Result;
+use bytes::Bytes;
+
+pub use fault::Fault;
+#[cfg(any(feature = "server", feature = "client"))]
+pub(crate) use field::Time;
+pub use field::{Field, Message};
+pub use reader::{Members, Value};
+pub use writer::Writer;
+
+/// The protobuf form of a message.
+pub fn encode(message: &impl Message) -> Vec<u8> {
+    let mut out = Writer::default();
+    message.write_members(&mut out);
+    let mut bytes = Vec::with_capacity(out.len());
+    out.drain_into(&mut bytes);
+    bytes
+}
+
+/// Reads a message. Unknown fields are skipped, and a large file shares `bytes` instead of being
+/// copied. The error names the field at fault.
+pub fn decode<M: Message>(bytes: &Bytes) -> Result<M> {
+    Ok(M::read_members(Members::new(bytes))?)
+}
