@@ -9,7 +9,7 @@ use crate::{KeySet, VerifyError};
 pub struct Token<'a> {
     header: Header,
     signed: &'a str,
-    payload: &'a str,
+    payload: Vec<u8>,
     signature: Vec<u8>,
 }
 
@@ -18,6 +18,7 @@ impl<'a> Token<'a> {
     pub fn parse(token: &'a str) -> Result<Self, VerifyError> {
         let (signed, signature) = token.rsplit_once('.').ok_or_else(not_a_token)?;
         let (header, payload) = signed.split_once('.').ok_or_else(not_a_token)?;
+        let payload = decode(payload).ok_or_else(not_a_token)?;
         let signature = decode(signature).ok_or_else(not_a_token)?;
         Ok(Self {
             header: Header::decode(header)?,
@@ -32,8 +33,13 @@ impl<'a> Token<'a> {
         self.header.key_id.as_deref()
     }
 
-    /// Returns the payload if one of the keys signed it.
-    pub fn verify(&self, keys: &KeySet) -> Result<Vec<u8>, VerifyError> {
+    /// The payload, which nothing vouches for until [`verify`](Self::verify) succeeds.
+    pub fn unverified_payload(&self) -> &[u8] {
+        &self.payload
+    }
+
+    /// Refuses unless one of the keys signed the token.
+    pub fn verify(&self, keys: &KeySet) -> Result<(), VerifyError> {
         let mut failure = None;
         for key in keys.named(self.key_id()) {
             match key.usable_with(self.header.algorithm) {
@@ -42,7 +48,7 @@ impl<'a> Token<'a> {
                         .verify_sig(self.signed.as_bytes(), &self.signature)
                         .is_ok() =>
                 {
-                    return decode(self.payload).ok_or_else(not_a_token);
+                    return Ok(());
                 }
                 Ok(_) => failure = Some(VerifyError::BadSignature),
                 Err(error) => failure = failure.or(Some(error)),

@@ -101,6 +101,18 @@ impl Caller {
     }
 }
 
+impl From<&str> for Caller {
+    fn from(id: &str) -> Self {
+        Self::new(id)
+    }
+}
+
+impl From<String> for Caller {
+    fn from(id: String) -> Self {
+        Self::new(id)
+    }
+}
+
 /// The chain that the client presented, in DER and with its own certificate first.
 ///
 /// Whatever terminates TLS puts this among a request's extensions, and only after it has verified
