@@ -39,9 +39,18 @@ pub enum Outcome {
 }
 
 /// Runs the job's callers on one client.
-pub async fn run(job: &'static Job, client: impl Client) -> Result<Sample> {
+pub async fn run<C: Client>(job: &'static Job, client: C) -> Result<Sample> {
+    let message = match job.work {
+        Work::Echo(payload) => payload.message(),
+        Work::Stream(count, pace) => Chunks::message(count, pace),
+        Work::Artifacts(count) => text_message(&format!("artifacts {count}")),
+        Work::Conversation(_) => text_message("ask"),
+        other => bail!("clients do not run {other:?}"),
+    };
+    let template: C::Message = serde_json::from_str(&message.to_string())?;
     let client = Rc::new(client);
-    let callers = (0..job.callers).map(|index| caller(job, index, client.clone()));
+    let callers =
+        (0..job.callers).map(|index| caller(job, index, client.clone(), template.clone()));
     measure(job, callers).await
 }
 
@@ -56,14 +65,12 @@ pub async fn verify_cards(
     measure(job, [repeat(job, 0, call)]).await
 }
 
-async fn caller<C: Client>(job: &Job, index: usize, client: Rc<C>) -> Result<Tally> {
-    let template: C::Message = serde_json::from_value(match job.work {
-        Work::Echo(payload) => payload.message(),
-        Work::Stream(count, pace) => Chunks::message(count, pace),
-        Work::Artifacts(count) => text_message(&format!("artifacts {count}")),
-        Work::Conversation(_) => text_message("ask"),
-        other => bail!("clients do not run {other:?}"),
-    })?;
+async fn caller<C: Client>(
+    job: &Job,
+    index: usize,
+    client: Rc<C>,
+    template: C::Message,
+) -> Result<Tally> {
     let (pid, mut sent) = (std::process::id(), 0);
     let mut message = |task_id| {
         let mut message = template.clone();
