@@ -62,7 +62,7 @@ pub async fn verify_cards(
     let forged = SIGNED_CARD.replace("Travel", "Gravel");
     ensure!(verify(forged.as_bytes()).is_err(), "a forged card passed");
     let call = async move || verify(SIGNED_CARD.as_bytes()).map(|()| 1);
-    measure(job, [repeat(job, 0, call)]).await
+    measure(job, [repeat(job, call)]).await
 }
 
 async fn caller<C: Client>(
@@ -86,7 +86,7 @@ async fn caller<C: Client>(
                 let completed = client.stream(message(None), &mut chunks).await?;
                 chunks.finish(completed).map(|()| count)
             };
-            repeat(job, index, call).await
+            repeat(job, call).await
         }
         Work::Conversation(turns) => {
             let call = async || {
@@ -99,7 +99,7 @@ async fn caller<C: Client>(
                 }
                 Ok(turns)
             };
-            repeat(job, index, call).await
+            repeat(job, call).await
         }
         work => {
             let artifacts = if let Work::Artifacts(n) = work { n } else { 1 };
@@ -108,7 +108,7 @@ async fn caller<C: Client>(
                 ensure!(outcome == Outcome::Completed(artifacts), "got {outcome:?}");
                 Ok(artifacts)
             };
-            repeat(job, index, call).await
+            repeat(job, call).await
         }
     }
 }

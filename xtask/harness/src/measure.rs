@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, LocalSet};
-use tokio::time::{sleep, sleep_until, timeout};
+use tokio::time::{sleep, timeout};
 
 use crate::process::Process;
 use crate::{Job, Sample};
@@ -14,6 +15,9 @@ const PATIENCE_CHECK: Duration = Duration::from_millis(250);
 
 /// How much longer than its patience a job may take on the clock, as when it waits for a disk.
 const CLOCK_ALLOWANCE: f64 = 10.0;
+
+/// The calls that may start, in a job with a rate.
+static TURNS: Semaphore = Semaphore::const_new(0);
 
 /// What one caller did.
 #[derive(Debug, Default)]
@@ -50,6 +54,9 @@ where
     let process = Process::watch(job.pid.unwrap_or_else(std::process::id))?;
     let resident_before = process.bytes("VmRSS")?;
     let start = Instant::now();
+    if let Some(rate) = job.rate {
+        std::thread::spawn(move || give_turns(start, rate));
+    }
     let check_patience = || {
         let spent = start.elapsed().as_secs_f64() / CLOCK_ALLOWANCE;
         let patience = job.patience;
@@ -93,18 +100,13 @@ where
     })
 }
 
-/// Repeats a call, which returns its units of work, as caller number `index` of the job.
-pub async fn repeat(
-    job: &Job,
-    index: usize,
-    mut call: impl AsyncFnMut() -> Result<usize>,
-) -> Result<Tally> {
+/// Repeats a call, which returns its units of work, for as long as the job says.
+pub async fn repeat(job: &Job, mut call: impl AsyncFnMut() -> Result<usize>) -> Result<Tally> {
     let start = Instant::now();
     let mut tally = Tally::default();
     loop {
-        if let Some(rate) = job.rate {
-            let turn = tally.latencies.len() * job.callers + index;
-            sleep_until((start + Duration::from_secs_f64(turn as f64 / rate)).into()).await;
+        if job.rate.is_some() {
+            TURNS.acquire().await?.forget();
         }
         let sent = Instant::now();
         tally.units += call().await? as u64;
@@ -121,6 +123,15 @@ impl Tally {
         self.units += other.units;
         self.latencies.extend(other.latencies);
         self.task_ids.extend(other.task_ids);
+    }
+}
+
+/// Has a thread of its own, because Tokio's timers would start a millisecond's calls all at once.
+fn give_turns(start: Instant, rate: f64) {
+    for turn in 0_u32.. {
+        let due = Duration::from_secs_f64(f64::from(turn) / rate);
+        std::thread::sleep(due.saturating_sub(start.elapsed()));
+        TURNS.add_permits(1);
     }
 }
 

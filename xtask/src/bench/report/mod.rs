@@ -127,10 +127,18 @@ fn detail_row(score: &Score, entry: &Entry) -> Option<Vec<String>> {
         sample.resident_peak as f64 / f64::from(1 << 20),
         sample.cpu_seconds / sample.seconds,
     ];
+    // Some work times no calls.
+    let measured = |figure| {
+        if figure > 0.0 {
+            number(figure)
+        } else {
+            String::new()
+        }
+    };
     Some(
         [score.row.name.clone(), entry.label.into()]
             .into_iter()
-            .chain(figures.map(number))
+            .chain(figures.map(measured))
             .collect(),
     )
 }

@@ -33,9 +33,9 @@ pub async fn stream(
     pace: Pace,
 ) -> Result<Sample> {
     let call = Call::stream(job, Chunks::message(count, pace))?;
-    measure_each(job, all, |index, mut connection| {
+    measure_each(job, all, |_, mut connection| {
         let (mut call, mut chunks) = (call.clone(), Chunks::new(count));
-        repeat(job, index, async move || {
+        repeat(job, async move || {
             connection.start(&mut call).await?;
             follow(&mut connection, &mut chunks, |_| {})
                 .await
@@ -46,7 +46,7 @@ pub async fn stream(
 }
 
 pub async fn lone_chunk(job: &'static Job, all: Connections) -> Result<Sample> {
-    measure_each(job, all, |index, mut connection| async move {
+    measure_each(job, all, |_, mut connection| async move {
         let mut call = Call::stream(job, Chunks::message(2, TOKEN_PACE))?;
         let (mut chunks, mut latencies) = (Chunks::new(2), Vec::new());
         let time_first_chunk = async || {
@@ -57,7 +57,7 @@ pub async fn lone_chunk(job: &'static Job, all: Connections) -> Result<Sample> {
                 .await
                 .map(|()| 1)
         };
-        let tally = repeat(job, index, time_first_chunk).await?;
+        let tally = repeat(job, time_first_chunk).await?;
         Ok(Tally { latencies, ..tally })
     })
     .await

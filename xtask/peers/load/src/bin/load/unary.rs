@@ -23,9 +23,9 @@ type Connections = Vec<Connection>;
 
 pub async fn echo(job: &'static Job, all: Connections, payload: Payload) -> Result<Sample> {
     let (call, sent) = (Call::send(job, payload.message())?, expected(payload)?);
-    measure_each(job, all, |index, mut connection| {
+    measure_each(job, all, |_, mut connection| {
         let mut call = call.clone();
-        repeat(job, index, async move || {
+        repeat(job, async move || {
             connection
                 .send(&mut call)
                 .await?
@@ -38,9 +38,9 @@ pub async fn echo(job: &'static Job, all: Connections, payload: Payload) -> Resu
 
 pub async fn ping(job: &'static Job, all: Connections) -> Result<Sample> {
     let call = Call::send(job, text_message("ping"))?;
-    measure_each(job, all, |index, mut connection| {
+    measure_each(job, all, |_, mut connection| {
         let mut call = call.clone();
-        repeat(job, index, async move || {
+        repeat(job, async move || {
             let reply: Event = connection.unary(&mut call).await?;
             let parts = reply.message.context("the reply is not a message")?.parts;
             ensure!(
@@ -71,7 +71,7 @@ pub async fn get(job: &'static Job, all: Connections) -> Result<Sample> {
             ensure!(task.id == **id, "got another task");
             task.check_echo(sent).map(|()| 1)
         };
-        repeat(job, index, get).await
+        repeat(job, get).await
     })
     .await
 }
@@ -84,9 +84,9 @@ pub async fn list(job: &'static Job, all: Connections, filter: Filter) -> Result
         Filter::Status => params["status"] = "TASK_STATE_REJECTED".into(),
     }
     let call = Call::new(job, Method::ListTasks, params)?;
-    measure_each(job, all, |index, mut connection| {
+    measure_each(job, all, |_, mut connection| {
         let mut call = call.clone();
-        repeat(job, index, async move || {
+        repeat(job, async move || {
             let Page { tasks } = connection.unary(&mut call).await?;
             ensure!(tasks.len() == PAGE_SIZE, "a page has {} tasks", tasks.len());
             if !matches!(filter, Filter::None) {
@@ -102,9 +102,9 @@ pub async fn list(job: &'static Job, all: Connections, filter: Filter) -> Result
 
 pub async fn artifacts(job: &'static Job, all: Connections, count: usize) -> Result<Sample> {
     let call = Call::send(job, text_message(&format!("artifacts {count}")))?;
-    measure_each(job, all, |index, mut connection| {
+    measure_each(job, all, |_, mut connection| {
         let mut call = call.clone();
-        repeat(job, index, async move || {
+        repeat(job, async move || {
             let task = connection.send(&mut call).await?;
             task.check_state(State::Completed)?;
             ensure!(
@@ -128,8 +128,8 @@ pub async fn conversation(job: &'static Job, all: Connections, turns: usize) -> 
         }
         Call::new(job, Method::SendMessage, params)
     };
-    measure_each(job, all, |index, mut connection| {
-        repeat(job, index, async move || {
+    measure_each(job, all, |_, mut connection| {
+        repeat(job, async move || {
             let mut task = connection.send(&mut ask(None)?).await?;
             let mut answer = ask(Some(&task.id))?;
             for _ in 1..turns {

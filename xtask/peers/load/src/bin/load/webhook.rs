@@ -42,7 +42,7 @@ pub async fn notified_echo(job: &'static Job, all: Vec<Connection>) -> Result<Sa
                 completions[index].notified().await;
                 Ok(1)
             };
-            repeat(job, index, send).await
+            repeat(job, send).await
         }
     })
     .await
