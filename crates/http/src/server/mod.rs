@@ -3,15 +3,25 @@
 mod binding;
 mod card;
 mod endpoint;
+mod guard;
+mod listener;
 mod paced;
 mod reply;
 mod sse;
+#[cfg(feature = "webhooks")]
+mod webhook;
 
 pub use binding::{Binding, Call, Encoding, Envelope, Incoming, ProtoJson};
 pub use card::CardService;
 pub use endpoint::Endpoint;
+pub use guard::{Guard, Passage, addressed_host};
+#[cfg(feature = "tls")]
+pub use listener::Tls;
+pub use listener::{ConnectionLimits, Draining, Listener};
 pub use paced::{DEFAULT_BODY_TIMEOUT, PacedBody};
 pub use reply::{Reply, ReplyBody, refusal};
+#[cfg(feature = "webhooks")]
+pub use webhook::WebhookReceiver;
 
 /// Makes a cheaply cloned type with an `answer` method a service of both tower and hyper.
 macro_rules! service {

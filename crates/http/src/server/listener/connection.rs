@@ -1,0 +1,163 @@
+//! One connection, from its handshake to its end.
+
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use a2akit_core::{ClientCertificates, Error, ErrorKind};
+use http::header::CONNECTION;
+use http::{HeaderValue, Version};
+use hyper::body::Incoming;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto::Builder;
+use tokio::net::TcpStream;
+use tokio::sync::watch;
+
+use super::activity::{Activity, Verdict, Watchdog};
+use super::wire::{Socket, Wire};
+use super::{ConnectionLimits, Listener};
+use crate::server::{Reply, refusal};
+
+/// The largest request head, and the most that hyper reads or queues at a time. A large file then
+/// passes through memory that stays in the processor's cache.
+const BUFFER_BYTES: usize = 128 << 10;
+
+/// A caller that is only to be refused gets this long to ask.
+const REFUSAL_TIME: Duration = Duration::from_secs(2);
+
+/// What all the connections of a listener share.
+pub(super) struct Acceptor<A> {
+    answer: A,
+    http: Builder<TokioExecutor>,
+    limits: ConnectionLimits,
+    /// Its sender is dropped when the listener stops.
+    stopped: watch::Receiver<()>,
+    #[cfg(feature = "tls")]
+    tls: Option<super::Tls>,
+}
+
+impl<A, F> Acceptor<A>
+where
+    A: Fn(http::Request<Incoming>, SocketAddr) -> F + Send + Sync + 'static,
+    F: Future<Output = Reply> + Send + 'static,
+{
+    pub(super) fn new(listener: &Listener, answer: A, stopped: watch::Receiver<()>) -> Self {
+        let mut http = Builder::new(TokioExecutor::new());
+        http.http1().max_buf_size(BUFFER_BYTES);
+        #[cfg(feature = "http2")]
+        http.http2()
+            .timer(hyper_util::rt::TokioTimer::new())
+            // gRPC streams have no keep-alive comments, so only a ping finds a peer that is gone.
+            .keep_alive_interval(Duration::from_secs(60))
+            // A gRPC client keeps all its calls on one connection, and queues those past this.
+            .max_concurrent_streams(8192)
+            .max_header_list_size(BUFFER_BYTES as u32);
+        Self {
+            answer,
+            http: if listener.http2 {
+                http
+            } else {
+                http.http1_only()
+            },
+            limits: listener.limits,
+            stopped,
+            #[cfg(feature = "tls")]
+            tls: listener.tls.clone(),
+        }
+    }
+
+    pub(super) async fn run(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, refuse: bool) {
+        // Without this, a short stream waits 40 ms for an acknowledgement.
+        if let Err(cause) = stream.set_nodelay(true) {
+            tracing::debug!(%cause, "cannot set TCP_NODELAY");
+        }
+        let mut limits = self.limits;
+        if refuse {
+            (limits.header_timeout, limits.idle_timeout) = (REFUSAL_TIME, REFUSAL_TIME);
+        }
+        #[cfg(feature = "tls")]
+        let (socket, certificates) = match &self.tls {
+            Some(tls) => match Box::pin(tls.accept(stream, limits.header_timeout)).await {
+                Ok(secured) => secured,
+                Err(cause) => return tracing::debug!(%cause, %peer, "a TLS handshake failed"),
+            },
+            None => (Box::new(stream) as Socket, None),
+        };
+        #[cfg(not(feature = "tls"))]
+        let (socket, certificates) = (Box::new(stream) as Socket, None);
+        self.drive(socket, peer, certificates, limits, refuse).await;
+    }
+
+    async fn drive(
+        &self,
+        socket: Socket,
+        peer: SocketAddr,
+        certificates: Option<ClientCertificates>,
+        limits: ConnectionLimits,
+        refuse: bool,
+    ) {
+        let activity = Arc::new(Activity::default());
+        let service = service_fn(|mut request: http::Request<Incoming>| {
+            let version = request.version();
+            let exchange = activity.begin(version);
+            if let Some(certificates) = &certificates {
+                request.extensions_mut().insert(certificates.clone());
+            }
+            // Boxed, since hyper keeps room for this future for as long as the connection lives.
+            let answer = (!refuse).then(|| Box::pin((self.answer)(request, peer)));
+            async move {
+                let reply = match answer {
+                    Some(answer) => answer.await,
+                    None => too_many_connections(version),
+                };
+                Ok::<_, Infallible>(exchange.track(reply))
+            }
+        });
+        let wire = Wire::new(socket, activity.clone());
+        let mut connection = pin!(
+            self.http
+                .serve_connection(TokioIo::new(wire.clone()), service)
+        );
+        let mut watchdog = Watchdog::new(limits);
+        let mut stopped = self.stopped.clone();
+        let mut stopped = pin!(stopped.changed());
+        let mut closing = false;
+        poll_fn(|cx| {
+            let verdict = watchdog.poll(&activity, cx);
+            if verdict == Poll::Ready(Verdict::Cut) {
+                return Poll::Ready(());
+            }
+            if !closing && (verdict.is_ready() || stopped.as_mut().poll(cx).is_ready()) {
+                closing = true;
+                connection.as_mut().graceful_shutdown();
+            }
+            let ended = connection.as_mut().poll(cx);
+            let sent = wire.uncork(cx).map_err(Into::into);
+            match (ended, sent) {
+                (Poll::Ready(Err(cause)), _) | (_, Poll::Ready(Err(cause))) => {
+                    tracing::debug!(%cause, %peer, "a connection failed");
+                    Poll::Ready(())
+                }
+                (ended, _) => ended.map(drop),
+            }
+        })
+        .await;
+    }
+}
+
+fn too_many_connections(version: Version) -> Reply {
+    let error = Error::new(
+        ErrorKind::Unavailable,
+        "the server has too many connections",
+    );
+    let mut reply = refusal(&error.with_retry_after(Duration::from_secs(1)));
+    if version < Version::HTTP_2 {
+        (reply.headers_mut()).insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    reply
+}
