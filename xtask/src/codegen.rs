@@ -14,7 +14,10 @@ use crate::shell;
 
 /// Each file under `proto/`, and where its service goes. The module that includes the generated
 /// file gives it a `Codec`, and a module `messages` with a type for each request and response.
-const SERVICES: &[(&str, &str)] = &[("a2a/v1/a2a.proto", "crates/grpc/src/generated/v1.rs")];
+const SERVICES: &[(&str, &str)] = &[
+    ("a2a/v1/a2a.proto", "crates/grpc/src/generated/v1.rs"),
+    ("a2a/v0_3/a2a.proto", "crates/v03/src/generated/v0_3.rs"),
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

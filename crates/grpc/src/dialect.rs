@@ -3,10 +3,10 @@
 use a2akit_core::Version;
 
 #[cfg(feature = "server")]
-pub use crate::server::{Call, Codec, Events, ServerDialect};
+pub use crate::server::{Call, Codec, Events, ServerDialect, status_of};
 
 /// One version's gRPC service.
-pub trait Dialect: 'static {
+pub trait Dialect: Copy + Send + Sync + 'static {
     /// The full name of the service.
     const SERVICE: &str;
     /// The version that the service's package stands for.
@@ -16,7 +16,7 @@ pub trait Dialect: 'static {
 }
 
 /// Protocol 1.0.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct V1;
 
 impl Dialect for V1 {

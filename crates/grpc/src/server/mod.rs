@@ -7,7 +7,6 @@ mod v1;
 
 use std::convert::Infallible;
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::task::{self, Poll};
 
@@ -24,6 +23,7 @@ use crate::status::{CODE_HEADER, DETAILS_HEADER};
 use crate::timeout;
 pub use call::{Call, Events};
 pub use codec::Codec;
+pub use status::status_of;
 
 const ENCODING_HEADER: &str = "grpc-encoding";
 
@@ -36,23 +36,23 @@ type Reply = BoxFuture<'static, Result<http::Response<Body>, Infallible>>;
 pub struct Service<D = V1> {
     handler: Arc<dyn Handler>,
     max_message_bytes: usize,
-    dialect: PhantomData<fn() -> D>,
+    dialect: D,
 }
 
 impl Service {
     /// A service that passes every call to `handler`.
     pub fn new(handler: impl Handler) -> Self {
-        Self::in_dialect(handler)
+        Self::in_dialect(handler, V1)
     }
 }
 
 impl<D> Service<D> {
     #[doc(hidden)]
-    pub fn in_dialect(handler: impl Handler) -> Self {
+    pub fn in_dialect(handler: impl Handler, dialect: D) -> Self {
         Self {
             handler: Arc::new(handler),
             max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
-            dialect: PhantomData,
+            dialect,
         }
     }
 
@@ -72,7 +72,7 @@ pub fn refusal(error: &Error) -> http::Response<Body> {
 /// A dialect with a generated service.
 pub trait ServerDialect: Dialect {
     /// Runs the generated service on one request.
-    fn serve(call: Call, request: http::Request<Body>, max_message_bytes: usize) -> Reply;
+    fn serve(self, call: Call, request: http::Request<Body>, max_message_bytes: usize) -> Reply;
 }
 
 impl<D: ServerDialect, B> tower_service::Service<http::Request<B>> for Service<D>
@@ -88,7 +88,8 @@ where
     }
 
     fn call(&mut self, request: http::Request<B>) -> Reply {
-        let (handler, limit) = (self.handler.clone(), self.max_message_bytes);
+        let (handler, limit, dialect) =
+            (self.handler.clone(), self.max_message_bytes, self.dialect);
         let (head, body) = request.into_parts();
         // The headers move into the context, and tonic gets only what it reads.
         let mut request = http::Request::new(Body::new(body));
@@ -101,7 +102,9 @@ where
             if let Err(error) = admit::<D>(&*handler, &mut context).await {
                 return Ok(refusal(&error));
             }
-            let Ok(mut response) = D::serve(Call::new(handler, context), request, limit).await;
+            let Ok(mut response) = dialect
+                .serve(Call::new(handler, context), request, limit)
+                .await;
             explain_bare_refusal(&mut response, limit);
             if let Some(alias) = D::EXTENSIONS_ALIAS {
                 copy_header(response.headers_mut(), "a2a-extensions", alias);
@@ -159,7 +162,7 @@ impl<D: Dialect> tonic::server::NamedService for Service<D> {
     const NAME: &str = D::SERVICE;
 }
 
-impl<D> Clone for Service<D> {
+impl<D: Copy> Clone for Service<D> {
     fn clone(&self) -> Self {
         Self {
             handler: self.handler.clone(),

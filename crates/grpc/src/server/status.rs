@@ -20,7 +20,7 @@ const TEXT_BYTES: usize = 512;
 const LISTED_BYTES: usize = 2048;
 
 /// The status for an error. Its source is logged, and not sent.
-pub(super) fn status_of(error: &Error) -> Status {
+pub fn status_of(error: &Error) -> Status {
     if let Some(cause) = error.source() {
         if error.kind().http_status().is_server_error() {
             tracing::error!(%error, cause, "a gRPC call failed");

@@ -38,7 +38,7 @@ mod messages {
 }
 
 impl ServerDialect for V1 {
-    fn serve(call: Call, request: http::Request<Body>, max_message_bytes: usize) -> Reply {
+    fn serve(self, call: Call, request: http::Request<Body>, max_message_bytes: usize) -> Reply {
         A2AServiceServer::new(call)
             .max_decoding_message_size(max_message_bytes)
             .call(request)

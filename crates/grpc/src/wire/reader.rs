@@ -28,7 +28,8 @@ pub enum Value<'a> {
 }
 
 impl<'a> Members<'a> {
-    pub(super) fn new(whole: &'a Bytes) -> Self {
+    /// The fields of a whole message.
+    pub fn new(whole: &'a Bytes) -> Self {
         Self { rest: whole, whole }
     }
 

@@ -8,6 +8,8 @@ use a2akit_http::status;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 
+#[doc(hidden)]
+pub use self::request::{put_ids, read as read_request};
 use crate::route::{MEDIA_TYPE, Route};
 
 /// The REST binding as a service for tower and hyper: `/message:send`, `/tasks` and the others.
@@ -22,7 +24,7 @@ use crate::route::{MEDIA_TYPE, Route};
 pub type RestService = Endpoint<Rest>;
 
 /// Another protocol version at the same URL. Unless a request names version 1.0 it is asked first,
-/// since 1.0 would read the start of its paths as a tenant. Errors stay the same.
+/// since 1.0 would read the start of its paths as a tenant.
 pub trait Dialect: Send + Sync {
     /// The version that it is.
     fn version(&self) -> Version;
@@ -32,6 +34,11 @@ pub trait Dialect: Send + Sync {
 
     /// Reads a request, or gives `None` if the path is not one of its own. `body` may be empty.
     fn read(&self, method: &Method, path: &str, query: &str, body: &str) -> Option<Result<Call>>;
+
+    /// How it writes an error, once a request is known to be its own. The status stays the same.
+    fn error_writer(&self) -> fn(&Error, &mut JsonWriter) {
+        status::write
+    }
 }
 
 /// The [`Binding`] of a [`RestService`], and the envelope of one of its replies.
@@ -39,6 +46,7 @@ pub trait Dialect: Send + Sync {
 pub struct Rest {
     /// Many clients know only `application/json`, so the other type goes to those that name it.
     names_media_type: bool,
+    write_error: fn(&Error, &mut JsonWriter),
 }
 
 impl Binding for Rest {
@@ -56,13 +64,14 @@ impl Binding for Rest {
         };
         Self {
             names_media_type: names(CONTENT_TYPE) || names(ACCEPT),
+            write_error: status::write,
         }
     }
 
     fn read(
         incoming: Incoming<'_>,
         dialect: Option<&Self::Dialect>,
-        _: &mut Self,
+        envelope: &mut Self,
     ) -> Result<(Call, Version)> {
         let named = incoming.version(dialect.map(Dialect::version))?;
         let (method, path, query, body) = (
@@ -73,6 +82,7 @@ impl Binding for Rest {
         );
         if let Some(dialect) = dialect.filter(|_| named != Some(Version::V1_0)) {
             if let Some(call) = dialect.read(method, path, query, body) {
+                envelope.write_error = dialect.error_writer();
                 return Ok((call?, dialect.version()));
             }
             if let Some(version) = named {
@@ -102,7 +112,7 @@ impl Envelope for Rest {
     }
 
     fn error(&self, error: &Error, out: &mut JsonWriter) {
-        status::write(error, out);
+        (self.write_error)(error, out);
     }
 
     fn status(&self, error: &Error) -> StatusCode {

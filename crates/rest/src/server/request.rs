@@ -6,7 +6,7 @@ use a2akit_http::json_text;
 use crate::route::Route;
 
 /// What the path says overrides the query and the body.
-pub(super) fn read(route: Route<'_>, query: &str, body: &str) -> Result<Request> {
+pub fn read(route: Route<'_>, query: &str, body: &str) -> Result<Request> {
     let takes_body = matches!(
         route.operation,
         Operation::SendMessage
@@ -21,11 +21,17 @@ pub(super) fn read(route: Route<'_>, query: &str, body: &str) -> Result<Request>
     } else {
         Request::from_json(route.operation, json_text(&query_as_json(query))?)?
     };
+    put_ids(route, &mut request);
+    Ok(request)
+}
+
+/// Gives a request the tenant and the ids in its path.
+pub fn put_ids(route: Route<'_>, request: &mut Request) {
     if !route.tenant.is_empty() {
         *request.tenant_mut() = route.tenant.into_owned();
     }
     let (task_id, config_id) = (&*route.task_id, &*route.config_id);
-    match &mut request {
+    match request {
         Request::GetTask(get) => get.id = task_id.into(),
         Request::CancelTask(cancel) => cancel.id = task_id.into(),
         Request::SubscribeToTask(subscribe) => subscribe.id = task_id.into(),
@@ -37,7 +43,6 @@ pub(super) fn read(route: Route<'_>, query: &str, body: &str) -> Result<Request>
         }
         _ => {}
     }
-    Ok(request)
 }
 
 /// As JSON, a query is read by the same rules as a body, and its errors name the field. ProtoJSON

@@ -9,7 +9,7 @@ mod interfaces;
 mod node;
 mod schemes;
 mod security;
-mod union;
+pub(crate) mod union;
 
 use a2akit_core::{AgentCard, Error, ErrorKind, Result};
 

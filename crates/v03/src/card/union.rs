@@ -5,26 +5,16 @@ use serde_json::{Map, Value, json};
 
 use super::schemes::KINDS;
 
+/// What 0.3 cards have in `protocolVersion`.
+pub(crate) const PROTOCOL_VERSION: &str = "0.3.0";
+
 /// Lists each 1.0 interface again as 0.3, after the others. Do this before signing the card.
 ///
 /// An interface with a tenant is left out, since 0.3 cannot name one. JSON-RPC comes first, since
 /// it is the only 0.3 binding on whose files all SDKs agree.
 pub fn add_interfaces(card: &mut AgentCard) {
-    let known = [
-        AgentInterface::JSONRPC,
-        AgentInterface::REST,
-        AgentInterface::GRPC,
-    ];
-    let mut older: Vec<_> = (card.supported_interfaces.iter())
-        .filter(|interface| is_at(Version::V1_0, interface) && interface.tenant.is_empty())
-        .filter(|interface| known.contains(&&*interface.protocol_binding))
-        .map(|interface| AgentInterface {
-            protocol_version: Version::V0_3.to_string(),
-            ..interface.clone()
-        })
-        .filter(|interface| !card.supported_interfaces.contains(interface))
-        .collect();
-    older.sort_by_key(|interface| interface.protocol_binding != AgentInterface::JSONRPC);
+    let mut older = as_older(card);
+    older.retain(|interface| !card.supported_interfaces.contains(interface));
     card.supported_interfaces.append(&mut older);
 }
 
@@ -32,15 +22,13 @@ pub fn add_interfaces(card: &mut AgentCard) {
 ///
 /// The added members say what the others say. They are outside what a 1.0 signature covers, so a
 /// signed card stays verifiable. `url` and `additionalInterfaces` come from the interfaces
-/// [listed as 0.3](add_interfaces), and are left out if there are none.
+/// listed as 0.3 or, if there are none, from those that [`add_interfaces`] would list.
 pub fn card_json(card: &AgentCard) -> String {
     let mut json = json!(card);
-    let older: Vec<_> = (card.supported_interfaces.iter())
-        .filter(|interface| is_at(Version::V0_3, interface))
-        .collect();
+    let older = older_interfaces(card);
     if let Some(main) = older.first() {
-        let entry = |at: &&AgentInterface| json!({"url": at.url, "transport": at.protocol_binding});
-        json["protocolVersion"] = json!("0.3.0");
+        let entry = |at: &AgentInterface| json!({"url": at.url, "transport": at.protocol_binding});
+        json["protocolVersion"] = json!(PROTOCOL_VERSION);
         json["url"] = json!(main.url);
         json["preferredTransport"] = json!(main.protocol_binding);
         json["additionalInterfaces"] = older.iter().map(entry).collect();
@@ -56,6 +44,35 @@ pub fn card_json(card: &AgentCard) -> String {
         add_typed_scheme(&mut json["securitySchemes"][name]);
     }
     json.to_string()
+}
+
+/// Where a 0.3 client can call.
+pub(crate) fn older_interfaces(card: &AgentCard) -> Vec<AgentInterface> {
+    let mut listed = card.supported_interfaces.clone();
+    listed.retain(|interface| is_at(Version::V0_3, interface));
+    if listed.is_empty() {
+        as_older(card)
+    } else {
+        listed
+    }
+}
+
+fn as_older(card: &AgentCard) -> Vec<AgentInterface> {
+    let known = [
+        AgentInterface::JSONRPC,
+        AgentInterface::REST,
+        AgentInterface::GRPC,
+    ];
+    let mut older: Vec<_> = (card.supported_interfaces.iter())
+        .filter(|interface| is_at(Version::V1_0, interface) && interface.tenant.is_empty())
+        .filter(|interface| known.contains(&&*interface.protocol_binding))
+        .map(|interface| AgentInterface {
+            protocol_version: Version::V0_3.to_string(),
+            ..interface.clone()
+        })
+        .collect();
+    older.sort_by_key(|interface| interface.protocol_binding != AgentInterface::JSONRPC);
+    older
 }
 
 fn is_at(version: Version, interface: &AgentInterface) -> bool {

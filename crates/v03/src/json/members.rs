@@ -1,0 +1,189 @@
+//! Reading objects member by member, with the shape at hand.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use a2akit_core::Result;
+use a2akit_core::json_support::{Field, Text, from_json_seed};
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+
+use super::Shape;
+
+/// A type that 0.3 spells as a JSON object.
+pub(crate) trait Object: Sized {
+    fn read<'de, A: MapAccess<'de>>(members: Members<A>) -> Result<Self, A::Error>;
+}
+
+impl Shape {
+    /// Reads a whole document. The error names the member that is wrong.
+    pub(crate) fn object<T: Object>(self, json: &str) -> Result<T> {
+        from_json_seed(One(self, PhantomData), json)
+    }
+}
+
+/// The members of one object. Each value may be `null`, which means that it is not there.
+pub(crate) struct Members<A> {
+    map: A,
+    pub(super) shape: Shape,
+}
+
+impl<'de, A: MapAccess<'de>> Members<A> {
+    #[inline]
+    pub(super) fn key(&mut self) -> Result<Option<Cow<'de, str>>, A::Error> {
+        Ok(self.map.next_key::<Text<'de>>()?.map(|key| key.0))
+    }
+
+    /// A value that both versions spell alike.
+    #[inline]
+    pub(super) fn plain<T: Field + Default>(&mut self) -> Result<T, A::Error> {
+        Ok(T::read(&mut self.map)?.unwrap_or_default())
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self) -> Result<Option<Cow<'de, str>>, A::Error> {
+        Ok((self.map.next_value::<Option<Text<'de>>>()?).map(|text| text.0))
+    }
+
+    #[inline]
+    pub(super) fn object<T: Object>(&mut self) -> Result<Option<T>, A::Error> {
+        (self.map).next_value_seed(Nullable(One(self.shape, PhantomData)))
+    }
+
+    #[inline]
+    pub(super) fn list<T: Object>(&mut self) -> Result<Vec<T>, A::Error> {
+        let list = Nullable(Many(self.shape, PhantomData));
+        Ok(self.map.next_value_seed(list)?.unwrap_or_default())
+    }
+
+    /// The number of an enum's value, given as a number or as either shape's name.
+    pub(super) fn number_in(&mut self, names: &'static [(&str, &str)]) -> Result<i32, A::Error> {
+        let number = self
+            .map
+            .next_value_seed(Nullable(Named(self.shape, names)))?;
+        Ok(number.unwrap_or(0) as i32)
+    }
+
+    #[inline]
+    pub(super) fn skip(&mut self) -> Result<(), A::Error> {
+        self.map.next_value::<IgnoredAny>().map(drop)
+    }
+}
+
+pub(super) struct One<T>(pub(super) Shape, pub(super) PhantomData<T>);
+pub(super) struct Many<T>(pub(super) Shape, pub(super) PhantomData<T>);
+
+macro_rules! seeds {
+    ($($seed:ident: $value:ty = $method:ident;)*) => {$(
+        impl<T> Clone for $seed<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $seed<T> {}
+
+        impl<'de, T: Object> DeserializeSeed<'de> for $seed<T> {
+            type Value = $value;
+
+            fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<$value, D::Error> {
+                json.$method(self)
+            }
+        }
+    )*};
+}
+
+seeds! {
+    One: T = deserialize_map;
+    Many: Vec<T> = deserialize_seq;
+}
+
+impl<'de, T: Object> Visitor<'de> for One<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        T::read(Members { map, shape: self.0 })
+    }
+}
+
+impl<'de, T: Object> Visitor<'de> for Many<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
+        let mut list = Vec::new();
+        while let Some(item) = items.next_element_seed(One(self.0, PhantomData))? {
+            list.push(item);
+        }
+        Ok(list)
+    }
+}
+
+struct Nullable<S>(S);
+
+impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Nullable<S> {
+    type Value = Option<S::Value>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        json.deserialize_option(self)
+    }
+}
+
+impl<'de, S: DeserializeSeed<'de>> Visitor<'de> for Nullable<S> {
+    type Value = Option<S::Value>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value or null")
+    }
+
+    fn visit_none<E>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        self.0.deserialize(json).map(Some)
+    }
+}
+
+struct Named(Shape, &'static [(&'static str, &'static str)]);
+
+impl<'de> DeserializeSeed<'de> for Named {
+    type Value = usize;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<usize, D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+impl Visitor<'_> for Named {
+    type Value = usize;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = (self.1[1..].iter()).map(|(tagged, proto)| self.0.pick(*tagged, *proto));
+        write!(f, "one of {}", names.collect::<Vec<_>>().join(", "))
+    }
+
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<usize, E> {
+        let name_here = match name {
+            "cancelled" | "TASK_STATE_CANCELED" => "canceled",
+            "input_required" => "input-required",
+            "auth_required" => "auth-required",
+            _ => name,
+        };
+        (self.1.iter())
+            .rposition(|(tagged, proto)| *tagged == name_here || *proto == name_here)
+            .ok_or_else(|| E::invalid_value(de::Unexpected::Str(name), &self))
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<usize, E> {
+        let known = usize::try_from(number).ok().filter(|n| *n < self.1.len());
+        known.ok_or_else(|| E::invalid_value(de::Unexpected::Unsigned(number), &self))
+    }
+}
