@@ -17,7 +17,7 @@ impl Proto {
     pub(crate) fn write_params(self, request: &Request, out: &mut Writer) {
         match request {
             Request::SendMessage(send) | Request::SendStreamingMessage(send) => {
-                self.write_send(send, out)
+                self.write_send(send, out);
             }
             Request::GetTask(get) => {
                 names::task(&get.id).write(1, out);
@@ -32,7 +32,7 @@ impl Proto {
             }
             Request::GetPushConfig(get) => names::config(&get.task_id, &get.id).write(1, out),
             Request::DeletePushConfig(delete) => {
-                names::config(&delete.task_id, &delete.id).write(1, out)
+                names::config(&delete.task_id, &delete.id).write(1, out);
             }
             Request::ListPushConfigs(list) => {
                 names::task(&list.task_id).write(1, out);
@@ -112,7 +112,7 @@ impl Proto {
     pub(crate) fn write_result(self, payload: &Payload, out: &mut Writer) {
         match payload {
             Payload::SentTask(task) => {
-                out.nested(1, |out| task.with_task(|task| self.write_task(task, out)))
+                out.nested(1, |out| task.with_task(|task| self.write_task(task, out)));
             }
             Payload::SentMessage(message) => out.nested(2, |out| self.write_message(message, out)),
             Payload::Task(task) => task.with_task(|task| self.write_task(task, out)),

@@ -15,7 +15,7 @@ impl Proto {
         match &**event {
             StreamResponse::Task(task) => out.nested(1, |out| self.write_task(task, out)),
             StreamResponse::Message(message) => {
-                out.nested(2, |out| self.write_message(message, out))
+                out.nested(2, |out| self.write_message(message, out));
             }
             StreamResponse::StatusUpdate(update) => out.nested(3, |out| {
                 update.task_id.write_if_set(1, out);

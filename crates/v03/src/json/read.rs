@@ -127,7 +127,7 @@ fn message_member<'de, A: MapAccess<'de>>(
         "metadata" => message.metadata = members.plain()?,
         "extensions" => message.extensions = members.plain()?,
         "referenceTaskIds" | "reference_task_ids" => {
-            message.reference_task_ids = members.plain()?
+            message.reference_task_ids = members.plain()?;
         }
         _ => members.skip()?,
     }

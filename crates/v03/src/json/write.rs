@@ -15,7 +15,7 @@ impl Shape {
     pub(crate) fn write_event(self, event: &Event, out: &mut JsonWriter) {
         match &**event {
             StreamResponse::Task(task) => {
-                self.wrapped("task", out, |out| self.write_task(task, out))
+                self.wrapped("task", out, |out| self.write_task(task, out));
             }
             StreamResponse::Message(message) => {
                 self.wrapped("message", out, |out| self.write_message(message, out));
@@ -37,14 +37,14 @@ impl Shape {
         if !task.artifacts.is_empty() {
             out.raw(r#""artifacts":"#);
             list(&task.artifacts, out, |item, out| {
-                self.write_artifact(item, out)
+                self.write_artifact(item, out);
             });
             out.raw(",");
         }
         if !task.history.is_empty() {
             out.raw(r#""history":"#);
             list(&task.history, out, |item, out| {
-                self.write_message(item, out)
+                self.write_message(item, out);
             });
             out.raw(",");
         }

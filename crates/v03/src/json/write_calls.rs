@@ -64,7 +64,7 @@ impl Shape {
             Payload::PushConfigs(page) => {
                 out.raw(self.pick("", r#"{"configs":"#));
                 list(&page.configs, out, |config, out| {
-                    self.write_task_config(config, out)
+                    self.write_task_config(config, out);
                 });
                 if self != Self::Tagged {
                     out.raw(",");
@@ -75,7 +75,7 @@ impl Shape {
             // Both SDKs' REST clients expect the card as it is published, not the proto's.
             Payload::Card(card) => out.raw(card_json(card)),
             Payload::Empty | Payload::Tasks(_) | Payload::Stream(_) => {
-                out.raw(self.pick("null", "{}"))
+                out.raw(self.pick("null", "{}"));
             }
         }
     }
