@@ -6,3 +6,8 @@ pub use a2akit_http as http;
 pub use a2akit_jsonrpc as jsonrpc;
 #[cfg(feature = "rest")]
 pub use a2akit_rest as rest;
+
+#[cfg(feature = "client")]
+pub mod client;
+#[cfg(feature = "client")]
+pub use client::{Client, connect, connector, connector_with};

@@ -188,6 +188,12 @@ impl Error {
         self.outbound()
     }
 
+    /// Takes back [`unsent`](Self::unsent), since an earlier attempt at the same call did leave.
+    pub fn maybe_sent(mut self) -> Self {
+        self.0.unsent = false;
+        self
+    }
+
     /// Recasts a failure to read a peer's reply as [`ErrorKind::InvalidAgentResponse`].
     pub fn in_reply(self) -> Self {
         let message = format!("the agent's reply is invalid: {}", self.message());
