@@ -14,7 +14,7 @@ mod client;
 mod server;
 
 #[cfg(feature = "client")]
-pub use client::{Credential, Credentials, OAuthClient};
+pub use client::{Credential, Credentials, DeviceLogin, OAuthClient, OAuthEndpoints, OAuthToken};
 #[cfg(feature = "server")]
 pub use server::{
     ApiKey, Auth, Authenticator, Basic, Bearer, ClientCertificate, Guard, Guarded, IssuerKeys, Jwt,

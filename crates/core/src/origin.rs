@@ -42,6 +42,21 @@ pub struct Origin {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origins(Vec<Origin>);
 
+/// Reads an `http` or `https` URL that has an [`Origin`]. The error does not quote it.
+pub fn http_url(text: &str) -> Result<Uri> {
+    let is_http = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
+    let url = text
+        .parse()
+        .ok()
+        .filter(|url| is_http(url) && text.parse::<Origin>().is_ok());
+    url.ok_or_else(|| {
+        Error::new(
+            ErrorKind::InvalidParams,
+            "expected an http or https URL with no user name",
+        )
+    })
+}
+
 impl Origin {
     /// The scheme, in lower case.
     pub fn scheme(&self) -> &str {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use a2akit_core::{BoxFuture, Fetch, Origin, Origins};
+use a2akit_core::{BoxFuture, Fetch, Origins, http_url};
 use bytes::Bytes;
 use http::header::{ACCEPT, CACHE_CONTROL};
 use http::{HeaderMap, Uri};
@@ -287,12 +287,7 @@ impl fmt::Debug for LinkedKeySets {
 }
 
 fn parse_url(url: &str) -> Result<Uri, KeyError> {
-    let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-    let uri = url
-        .parse()
-        .ok()
-        .filter(|uri| is_web(uri) && url.parse::<Origin>().is_ok());
-    uri.ok_or_else(|| KeyError::new("keys are fetched from an http or https URL with no user name"))
+    http_url(url).map_err(|error| KeyError(format!("keys cannot be fetched from there: {error}")))
 }
 
 fn lifetime(headers: &HeaderMap) -> Duration {

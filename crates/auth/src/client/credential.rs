@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use a2akit_core::{AgentCard, AgentInterface, Handler, Origin, Origins, Result};
 
-use super::oauth::{OAuthClient, TokenSource};
+use super::oauth::OAuthClient;
 use super::presenter::Presenter;
+use super::tokens::TokenSource;
 use super::{basic_authorization, choice};
 
 /// The credentials that a client holds, each tied to the origins that it is for.

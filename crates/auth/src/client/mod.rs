@@ -2,11 +2,14 @@
 
 mod choice;
 mod credential;
+mod device;
 mod oauth;
 mod presenter;
+mod tokens;
 
 pub use credential::{Credential, Credentials};
-pub use oauth::OAuthClient;
+pub use device::DeviceLogin;
+pub use oauth::{OAuthClient, OAuthEndpoints, OAuthToken};
 
 use a2akit_core::Result;
 use base64::Engine as _;

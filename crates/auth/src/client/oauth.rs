@@ -1,31 +1,19 @@
-//! Getting OAuth 2.0 access tokens, and keeping them until they are about to expire.
+//! Asking an OAuth 2.0 authorization server for tokens.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::SystemTime;
 
-use a2akit_core::{Error, ErrorKind, Fetch, Origin, Result};
+use a2akit_core::{Error, ErrorKind, Fetch, Result, http_url};
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderValue, StatusCode, Uri};
+use http::{StatusCode, Uri};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::Instant;
 
 use super::{basic_authorization, sensitive};
-use crate::misconfigured;
 
-/// A token is renewed this long before it expires, or at half its life if that is later.
-const RENEWAL_MARGIN: Duration = Duration::from_secs(30);
-/// For a token whose life the issuer does not state.
-const DEFAULT_LIFE: Duration = Duration::from_secs(5 * 60);
-const MAX_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
-/// Calls that fail together cost the issuer one request, not one each.
-const MIN_REQUEST_GAP: Duration = Duration::from_secs(1);
-/// Cards choose the scopes, so the tokens kept for them are bounded.
-const MAX_SCOPE_SETS: usize = 64;
-
-/// A confidential client of an OAuth 2.0 authorization server.
+/// A client of an OAuth 2.0 authorization server.
 ///
 /// The token URL is given here and never read from a card, since whoever wrote the card would get
 /// the secret.
@@ -33,26 +21,52 @@ const MAX_SCOPE_SETS: usize = 64;
 pub struct OAuthClient {
     token_url: Uri,
     id: String,
-    secret: String,
+    /// `None` for a public client.
+    secret: Option<String>,
     secret_in_body: bool,
-    scopes: Option<String>,
+    pub(super) scopes: Option<String>,
     parameters: Vec<(String, String)>,
     fetch: Arc<dyn Fetch>,
 }
 
+/// What an authorization server issued. Its serde form holds the tokens, and `Debug` does not.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OAuthToken {
+    /// The bearer token.
+    pub access_token: String,
+    /// The token that [`OAuthClient::refresh`] trades for a new one.
+    pub refresh_token: Option<String>,
+    /// When the access token expires, in seconds since 1970, if the server said.
+    pub expires_at: Option<u64>,
+}
+
+/// Where an authorization server is, by its OpenID Connect or RFC 8414 document.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct OAuthEndpoints {
+    /// Where tokens are issued.
+    pub token_endpoint: String,
+    /// Where a [device login](OAuthClient::device_login) starts, if the server has that grant.
+    pub device_authorization_endpoint: Option<String>,
+}
+
 impl OAuthClient {
-    /// A client that authenticates with HTTP basic, and asks for the scopes that a card requires.
+    /// A client with a secret, which it sends by HTTP basic.
     pub fn new(token_url: &str, id: &str, secret: &str, fetch: impl Fetch) -> Result<Self> {
-        let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
-        let url = token_url
-            .parse()
-            .ok()
-            .filter(|url| is_web(url) && token_url.parse::<Origin>().is_ok());
         Ok(Self {
-            token_url: url
-                .ok_or_else(|| misconfigured("a token URL is http or https, with no user name"))?,
+            secret: Some(secret.trim().into()),
+            ..Self::public(token_url, id, fetch)?
+        })
+    }
+
+    /// A client that can keep no secret, such as a command on a user's computer.
+    pub fn public(token_url: &str, id: &str, fetch: impl Fetch) -> Result<Self> {
+        Ok(Self {
+            token_url: http_url(token_url)?,
             id: id.into(),
-            secret: secret.trim().into(),
+            secret: None,
             secret_in_body: false,
             scopes: None,
             parameters: Vec::new(),
@@ -60,21 +74,15 @@ impl OAuthClient {
         })
     }
 
-    /// Asks for these scopes, whatever a card requires. Use it when the client is entitled to more
-    /// than the agent should be handed.
+    /// Asks for these scopes in place of those that a card requires. Use it when the client is
+    /// entitled to more than the agent should be handed.
     #[must_use]
     pub fn with_scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.scopes = Some(
-            scopes
-                .into_iter()
-                .map(Into::into)
-                .collect::<Vec<_>>()
-                .join(" "),
-        );
+        self.scopes = Some(Vec::from_iter(scopes.into_iter().map(Into::into)).join(" "));
         self
     }
 
-    /// Adds a parameter to token requests, such as `audience` or `resource` (RFC 8707).
+    /// Adds a parameter to every request, such as `audience` or `resource` (RFC 8707).
     #[must_use]
     pub fn with_parameter(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.parameters.push((name.into(), value.into()));
@@ -87,6 +95,129 @@ impl OAuthClient {
         self.secret_in_body = true;
         self
     }
+
+    /// One token from the client credentials grant. To have tokens renewed as calls need them, use
+    /// [`Credential::client_credentials`](crate::Credential::client_credentials).
+    pub async fn client_credentials(&self) -> Result<OAuthToken> {
+        self.own_or_exchanged(None, self.scopes.as_deref().unwrap_or_default())
+            .await
+    }
+
+    /// Trades a token's refresh token for a new token, which replaces it.
+    pub async fn refresh(&self, token: &OAuthToken) -> Result<OAuthToken> {
+        let refresh_token = token.refresh_token.as_deref().ok_or_else(|| {
+            Error::new(ErrorKind::Unauthenticated, "the token cannot be refreshed").unsent()
+        })?;
+        let form = [
+            ("grant_type", "refresh_token"),
+            ("refresh_token", refresh_token),
+        ];
+        let mut new = self.grant(&form).await?;
+        new.refresh_token
+            .get_or_insert_with(|| refresh_token.into());
+        Ok(new)
+    }
+
+    /// The client's own token or, given a user's, one that acts for that user.
+    pub(super) async fn own_or_exchanged(
+        &self,
+        user: Option<&str>,
+        scopes: &str,
+    ) -> Result<OAuthToken> {
+        let Some(user) = user else {
+            return self
+                .grant(&[("grant_type", "client_credentials"), ("scope", scopes)])
+                .await;
+        };
+        let form = [
+            (
+                "grant_type",
+                "urn:ietf:params:oauth:grant-type:token-exchange",
+            ),
+            (
+                "subject_token_type",
+                "urn:ietf:params:oauth:token-type:access_token",
+            ),
+            ("subject_token", user),
+            ("scope", scopes),
+        ];
+        self.grant(&form).await
+    }
+
+    pub(super) async fn grant(&self, form: &[(&str, &str)]) -> Result<OAuthToken> {
+        let body = self.post(&self.token_url, form).await?;
+        let is_bearer = body["token_type"]
+            .as_str()
+            .is_none_or(|kind| kind.eq_ignore_ascii_case("bearer"));
+        let access_token = body["access_token"].as_str().filter(|_| is_bearer);
+        Ok(OAuthToken {
+            access_token: access_token
+                .ok_or_else(|| lacking("a bearer token"))?
+                .into(),
+            refresh_token: body["refresh_token"].as_str().map(Into::into),
+            expires_at: seconds(&body["expires_in"]).map(|life| unix_now().saturating_add(life)),
+        })
+    }
+
+    /// Sends the form's parameters that have a value, as this client.
+    pub(super) async fn post(&self, url: &Uri, form: &[(&str, &str)]) -> Result<Value> {
+        let mut request =
+            http::Request::post(url).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        let mut identity = Vec::new();
+        match &self.secret {
+            None => identity.push(("client_id", &self.id)),
+            Some(secret) if self.secret_in_body => {
+                identity.extend([("client_id", &self.id), ("client_secret", secret)]);
+            }
+            Some(secret) => {
+                // RFC 6749 §2.3.1 has both form-encoded before they are joined.
+                let encode = |text: &str| {
+                    String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()))
+                };
+                let basic = basic_authorization(&encode(&self.id), &encode(secret));
+                request = request.header(AUTHORIZATION, sensitive(&basic)?);
+            }
+        }
+        let body = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(form.iter().filter(|(_, value)| !value.is_empty()))
+            .extend_pairs(&self.parameters)
+            .extend_pairs(identity)
+            .finish();
+        exchange(&self.fetch, request, body.into()).await
+    }
+}
+
+impl OAuthToken {
+    /// Whether the access token has expired, or will within the time that a call may take to arrive.
+    pub fn is_expiring(&self) -> bool {
+        self.seconds_left()
+            .is_some_and(|left| left <= super::tokens::RENEWAL_MARGIN.as_secs())
+    }
+
+    pub(super) fn seconds_left(&self) -> Option<u64> {
+        self.expires_at
+            .map(|expiry| expiry.saturating_sub(unix_now()))
+    }
+}
+
+impl OAuthEndpoints {
+    /// Reads the document at `url`. One that came by HTTPS must name only HTTPS endpoints.
+    pub async fn discover(url: &str, fetch: &impl Fetch) -> Result<Self> {
+        let url = http_url(url)?;
+        let document = exchange(fetch, http::Request::get(&url), Bytes::new()).await?;
+        let endpoints = Self::deserialize(document).map_err(|_| lacking("a token endpoint"))?;
+        for endpoint in endpoints
+            .device_authorization_endpoint
+            .iter()
+            .chain([&endpoints.token_endpoint])
+        {
+            if http_url(endpoint)?.scheme_str() == Some("http") && url.scheme_str() != Some("http")
+            {
+                return Err(lacking("HTTPS endpoints"));
+            }
+        }
+        Ok(endpoints)
+    }
 }
 
 impl fmt::Debug for OAuthClient {
@@ -98,210 +229,68 @@ impl fmt::Debug for OAuthClient {
     }
 }
 
-/// One grant, with the tokens that it has given for each set of scopes.
-pub(super) struct TokenSource {
-    client: OAuthClient,
-    /// The user's token, for an exchange.
-    subject: Option<String>,
-    by_scopes: Mutex<HashMap<String, Arc<tokio::sync::Mutex<State>>>>,
-}
-
-/// The tokens for one set of scopes.
-pub(super) struct Tokens {
-    source: Arc<TokenSource>,
-    scopes: String,
-    state: Arc<tokio::sync::Mutex<State>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Token {
-    pub authorization: HeaderValue,
-    /// Whether it was issued a moment ago, so that another would fare no better.
-    pub is_new: bool,
-    issued: Instant,
-    life: Duration,
-}
-
-#[derive(Default)]
-struct State {
-    token: Option<Token>,
-    failure: Option<(Error, Instant)>,
-}
-
-impl TokenSource {
-    pub(super) fn new(client: &OAuthClient, subject: Option<&str>) -> Self {
-        Self {
-            client: client.clone(),
-            subject: subject.map(Into::into),
-            by_scopes: Mutex::default(),
-        }
-    }
-
-    pub(super) fn tokens(self: &Arc<Self>, required: &[String]) -> Tokens {
-        let scopes = self
-            .client
-            .scopes
-            .clone()
-            .unwrap_or_else(|| required.join(" "));
-        let mut by_scopes = self
-            .by_scopes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if by_scopes.len() >= MAX_SCOPE_SETS {
-            by_scopes.clear();
-        }
-        let state = Arc::clone(by_scopes.entry(scopes.clone()).or_default());
-        Tokens {
-            source: Arc::clone(self),
-            scopes,
-            state,
-        }
-    }
-
-    async fn issue(&self, scopes: &str) -> Result<Token> {
-        let issued = Instant::now();
-        let reply = self
-            .client
-            .fetch
-            .fetch(self.request(scopes)?)
-            .await
-            .map_err(|error| {
-                let message = format!("no token could be requested: {error}");
-                Error::new(ErrorKind::Unavailable, message).with_source(error)
-            })?;
-        let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
-        if !reply.status().is_success() {
-            return Err(refusal(reply.status(), &body));
-        }
-        let is_bearer = body["token_type"]
-            .as_str()
-            .is_none_or(|kind| kind.eq_ignore_ascii_case("bearer"));
-        let token = body["access_token"]
-            .as_str()
-            .filter(|_| is_bearer)
-            .ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Unauthenticated,
-                    "the token endpoint gave no bearer token",
-                )
-            })?;
-        // Some servers quote the number.
-        let seconds = body["expires_in"]
-            .as_u64()
-            .or_else(|| body["expires_in"].as_str()?.parse().ok());
-        let life = seconds
-            .map_or(DEFAULT_LIFE, Duration::from_secs)
-            .min(MAX_LIFE);
-        Ok(Token {
-            authorization: sensitive(&format!("Bearer {token}"))?,
-            is_new: true,
-            issued,
-            life,
-        })
-    }
-
-    fn request(&self, scopes: &str) -> Result<http::Request<Bytes>> {
-        let client = &self.client;
-        let mut form = form_urlencoded::Serializer::new(String::new());
-        match &self.subject {
-            None => form.append_pair("grant_type", "client_credentials"),
-            Some(token) => form.extend_pairs([
-                (
-                    "grant_type",
-                    "urn:ietf:params:oauth:grant-type:token-exchange",
-                ),
-                (
-                    "subject_token_type",
-                    "urn:ietf:params:oauth:token-type:access_token",
-                ),
-                ("subject_token", token),
-            ]),
-        };
-        form.extend_pairs((!scopes.is_empty()).then_some(("scope", scopes)));
-        form.extend_pairs(&client.parameters);
-        let mut request = http::Request::post(&client.token_url)
-            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
-            .header(ACCEPT, "application/json");
-        if client.secret_in_body {
-            form.extend_pairs([("client_id", &client.id), ("client_secret", &client.secret)]);
-        } else {
-            // RFC 6749 §2.3.1 has both form-encoded before they are joined.
-            let encode =
-                |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
-            let basic = basic_authorization(&encode(&client.id), &encode(&client.secret));
-            request = request.header(AUTHORIZATION, sensitive(&basic)?);
-        }
-        request.body(form.finish().into()).map_err(Error::internal)
+impl fmt::Debug for OAuthToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OAuthToken")
+            .field("expires_at", &self.expires_at)
+            .finish_non_exhaustive()
     }
 }
 
-impl Tokens {
-    pub(super) async fn current(&self) -> Result<Token> {
-        self.other_than(None).await
-    }
+/// The key in an error's metadata under which the server's error code is.
+pub(super) const ERROR_CODE: &str = "oauthError";
 
-    /// A token in place of one that the agent refused. Calls that were refused together share it.
-    pub(super) async fn replace(&self, refused: &Token) -> Result<Token> {
-        self.other_than(Some(refused)).await
-    }
-
-    async fn other_than(&self, refused: Option<&Token>) -> Result<Token> {
-        let mut state = self.state.lock().await;
-        state.token.take_if(|token| {
-            token.issued.elapsed() >= token.life
-                || refused.is_some_and(|old| old.issued == token.issued)
-        });
-        if let Some(token) = state.token.as_ref().filter(|token| !token.is_due()) {
-            return Ok(Token {
-                is_new: token.issued.elapsed() < MIN_REQUEST_GAP,
-                ..token.clone()
-            });
-        }
-        let error = match state
-            .failure
-            .as_ref()
-            .filter(|(_, at)| at.elapsed() < MIN_REQUEST_GAP)
-        {
-            Some((error, _)) => error.clone(),
-            None => match self.source.issue(&self.scopes).await {
-                Ok(token) => return Ok(state.token.insert(token).clone()),
-                Err(error) => state
-                    .failure
-                    .insert((error.unsent(), Instant::now()))
-                    .0
-                    .clone(),
-            },
-        };
-        // A renewal that fails does not matter while the old token lasts.
-        state.token.clone().ok_or(error)
-    }
+/// A number of seconds, which some servers quote.
+pub(super) fn seconds(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }
 
-impl Token {
-    fn is_due(&self) -> bool {
-        self.issued.elapsed() >= self.life - RENEWAL_MARGIN.min(self.life / 2)
+pub(super) fn lacking(what: &str) -> Error {
+    let message = format!("the authorization server's answer lacks {what}");
+    Error::new(ErrorKind::Unauthenticated, message).unsent()
+}
+
+/// Errors are marked unsent, as the call to the agent that needed the token is.
+async fn exchange(fetch: &impl Fetch, head: http::request::Builder, body: Bytes) -> Result<Value> {
+    let request = head
+        .header(ACCEPT, "application/json")
+        .body(body)
+        .map_err(Error::internal)?;
+    let reply = fetch.fetch(request).await.map_err(|error| {
+        let message = format!("the authorization server cannot be reached: {error}");
+        Error::new(ErrorKind::Unavailable, message)
+            .with_source(error)
+            .unsent()
+    })?;
+    let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+    if reply.status().is_success() && body["error"].is_null() {
+        return Ok(body);
     }
+    Err(refusal(reply.status(), &body).unsent())
 }
 
 /// Only the error's code is repeated: a description may quote the request, secret and all.
 fn refusal(status: StatusCode, body: &Value) -> Error {
-    let is_code =
-        |code: &&str| code.len() <= 40 && code.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
-    let code = body["error"]
-        .as_str()
-        .filter(is_code)
-        .map(|code| format!(" ({code})"));
     let is_passing = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
     let kind = if is_passing {
         ErrorKind::Unavailable
     } else {
         ErrorKind::Unauthenticated
     };
-    Error::new(
-        kind,
-        format!(
-            "the token endpoint answered {status}{}",
-            code.unwrap_or_default()
-        ),
-    )
+    let message = format!("the authorization server answered {status}");
+    let is_code =
+        |code: &&str| code.len() <= 40 && code.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
+    match body["error"].as_str().filter(is_code) {
+        Some(code) => {
+            Error::new(kind, format!("{message} ({code})")).with_metadata(ERROR_CODE, code)
+        }
+        None => Error::new(kind, message),
+    }
+}
+
+fn unix_now() -> u64 {
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_secs()
 }

@@ -8,8 +8,8 @@ use http::{HeaderMap, Uri};
 
 use super::choice::{Chosen, Place};
 use super::credential::Secret;
-use super::oauth::Tokens;
 use super::sensitive;
+use super::tokens::Tokens;
 use crate::misconfigured;
 
 pub(super) struct Presenter {

@@ -5,6 +5,7 @@ mod certificates;
 mod choosing;
 mod declaring;
 mod guarding;
+mod login;
 mod oauth;
 
 use std::sync::{Arc, Mutex};

@@ -176,7 +176,7 @@ async fn a_refused_client_learns_the_code_and_does_not_flood_the_issuer() {
     let error = setup.call_in(0).await.unwrap_err();
     assert_eq!(
         error.to_string(),
-        "the token endpoint answered 401 Unauthorized (invalid_client)"
+        "the authorization server answered 401 Unauthorized (invalid_client)"
     );
     assert!(setup.agent.seen.lock().unwrap().is_empty());
 }
