@@ -1,6 +1,8 @@
 //! Build, serve and call A2A (Agent2Agent) agents over JSON-RPC, REST and gRPC.
 
 pub use a2akit_core::*;
+#[cfg(feature = "grpc")]
+pub use a2akit_grpc as grpc;
 pub use a2akit_http as http;
 #[cfg(feature = "jsonrpc")]
 pub use a2akit_jsonrpc as jsonrpc;
@@ -11,3 +13,8 @@ pub use a2akit_rest as rest;
 pub mod client;
 #[cfg(feature = "client")]
 pub use client::{Client, connect, connector, connector_with};
+
+#[cfg(feature = "server")]
+pub mod serve;
+#[cfg(feature = "server")]
+pub use serve::{Agents, Mount, serve};

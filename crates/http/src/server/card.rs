@@ -1,5 +1,6 @@
 //! The Agent Card as a cacheable document.
 
+use std::future::ready;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -73,7 +74,7 @@ impl CardService {
     }
 }
 
-service!(CardService, |card, request| card.answer(&request));
+service!(CardService, |card, request| ready(card.answer(&request)));
 
 impl Document {
     fn get(&self, conditions: &HeaderMap) -> Reply {

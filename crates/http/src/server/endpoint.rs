@@ -77,11 +77,11 @@ impl<T: Binding> Endpoint<T> {
         &self,
         request: http::Request<B>,
         peer: Option<SocketAddr>,
-    ) -> impl Future<Output = Reply> + use<'_, T, B>
+    ) -> impl Future<Output = Reply> + use<T, B>
     where
         B: Body<Error: Into<BoxError>>,
     {
-        let settings = &*self.0;
+        let settings = self.0.clone();
         let (head, body) = request.into_parts();
         let method = head.method;
         let mut envelope = T::envelope(&head.headers);
@@ -122,7 +122,7 @@ impl<T: Binding> Endpoint<T> {
     }
 }
 
-service!(Endpoint<T> where T: Binding, |endpoint, request| endpoint.answer(request, None).await);
+service!(Endpoint<T> where T: Binding, |endpoint, request| endpoint.answer(request, None));
 
 impl<T: Binding> Settings<T> {
     /// Lists what the dialect's extensions header asks for under 1.0's name too.

@@ -23,7 +23,7 @@ pub use reply::{Reply, ReplyBody, refusal};
 #[cfg(feature = "webhooks")]
 pub use webhook::WebhookReceiver;
 
-/// Makes a cheaply cloned type with an `answer` method a service of both tower and hyper.
+/// Makes a type whose `answer` cannot fail a service of both tower and hyper.
 macro_rules! service {
     ($service:ty $(where $param:ident: $bound:path)?, |$this:ident, $request:ident| $answer:expr) => {
         impl<B $(, $param: $bound)?> hyper::service::Service<http::Request<B>> for $service
@@ -35,8 +35,9 @@ macro_rules! service {
             type Future = a2akit_core::BoxFuture<'static, Result<Self::Response, Self::Error>>;
 
             fn call(&self, $request: http::Request<B>) -> Self::Future {
-                let $this = self.clone();
-                Box::pin(async move { Ok($answer) })
+                let $this = self;
+                let reply = $answer;
+                Box::pin(async move { Ok(reply.await) })
             }
         }
 

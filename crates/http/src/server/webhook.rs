@@ -121,9 +121,7 @@ impl WebhookReceiver {
     }
 }
 
-service!(WebhookReceiver, |receiver, post| receiver
-    .answer(post)
-    .await);
+service!(WebhookReceiver, |receiver, post| receiver.answer(post));
 
 impl fmt::Debug for WebhookReceiver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

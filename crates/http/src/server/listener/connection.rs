@@ -108,8 +108,7 @@ where
             if let Some(certificates) = &certificates {
                 request.extensions_mut().insert(certificates.clone());
             }
-            // Boxed, since hyper keeps room for this future for as long as the connection lives.
-            let answer = (!refuse).then(|| Box::pin((self.answer)(request, peer)));
+            let answer = (!refuse).then(|| (self.answer)(request, peer));
             async move {
                 let reply = match answer {
                     Some(answer) => answer.await,

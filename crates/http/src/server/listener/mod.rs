@@ -134,6 +134,8 @@ impl Listener {
 
     /// Answers each request with `answer`, which also gets the peer's address, until `stop` is
     /// ready. Then the port closes, and each connection ends after its current requests.
+    ///
+    /// Each connection keeps room for one of `answer`'s futures, so box a large one.
     pub async fn serve<F>(
         self,
         answer: impl Fn(http::Request<Incoming>, SocketAddr) -> F + Send + Sync + 'static,
