@@ -2,6 +2,8 @@
 
 use a2akit_core::Version;
 
+#[cfg(feature = "client")]
+pub use crate::client::ClientDialect;
 #[cfg(feature = "server")]
 pub use crate::server::{Call, Codec, Events, ServerDialect, status_of};
 

@@ -7,6 +7,8 @@
 //!
 //! Both read and write protobuf directly from the types of `a2akit-core`.
 
+#[cfg(feature = "client")]
+mod client;
 #[cfg(feature = "server")]
 mod server;
 #[cfg(any(feature = "server", feature = "client"))]
@@ -20,5 +22,7 @@ pub mod dialect;
 #[doc(hidden)]
 pub mod wire;
 
+#[cfg(feature = "client")]
+pub use client::GrpcClient;
 #[cfg(feature = "server")]
 pub use server::{Service, refusal};

@@ -69,7 +69,10 @@ impl<'a> Compact<'a> {
 
     fn object(&mut self, out: &mut Writer) {
         self.items(out, |text, out| {
-            out.text(KEY, &text.string());
+            let key = text.string();
+            if !key.is_empty() {
+                out.text(KEY, &key);
+            }
             text.take(":".len());
             out.nested(ENTRY_VALUE, |out| text.value(out));
         });
