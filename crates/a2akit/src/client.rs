@@ -36,5 +36,10 @@ pub fn connector_with(http: HttpClient) -> Connector {
         let http = http.clone();
         move |interface| a2akit_rest::client::RestClient::new(&http, &interface.url)
     });
+    #[cfg(feature = "grpc")]
+    let connector = connector.transport(crate::AgentInterface::GRPC, crate::Version::V1_0, {
+        let http = http.clone();
+        move |interface| a2akit_grpc::GrpcClient::new(&http, &interface.url)
+    });
     connector
 }
