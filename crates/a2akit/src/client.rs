@@ -25,6 +25,14 @@ pub fn connector() -> Connector {
 
 /// As [`connector`], with your own time-outs, size limit and TLS settings.
 pub fn connector_with(http: HttpClient) -> Connector {
+    std::cfg_select! {
+        feature = "v03" => { crate::v03::connector_with(http, Default::default()) }
+        _ => { current_connector(&http) }
+    }
+}
+
+/// A connector for protocol 1.0 alone.
+pub(crate) fn current_connector(http: &HttpClient) -> Connector {
     let connector = Connector::new(http.clone());
     #[cfg(feature = "jsonrpc")]
     let connector = connector.transport(crate::AgentInterface::JSONRPC, crate::Version::V1_0, {

@@ -18,3 +18,6 @@ pub use client::{Client, connect, connector, connector_with};
 pub mod serve;
 #[cfg(feature = "server")]
 pub use serve::{Agents, Mount, serve};
+
+#[cfg(feature = "v03")]
+pub mod v03;

@@ -72,7 +72,11 @@ impl Negotiator {
     fn transport_for(&self, interface: &AgentInterface) -> Option<(usize, &Transport)> {
         let version = match interface.protocol_version.as_str() {
             "" => Version::V1_0,
-            stated => stated.parse().ok()?,
+            stated => match stated.parse().ok()? {
+                // The two have the same methods, and 0.3 only adds to their messages.
+                Version { major: 0, minor: 2 } => Version::V0_3,
+                version => version,
+            },
         };
         self.usable().enumerate().find(|(_, transport)| {
             transport.version == version && transport.speaks(&interface.protocol_binding)

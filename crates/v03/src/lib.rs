@@ -22,6 +22,8 @@
 
 mod calls;
 mod card;
+#[cfg(feature = "client")]
+pub mod client;
 mod data;
 mod flavor;
 #[cfg(feature = "grpc")]

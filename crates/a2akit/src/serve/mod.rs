@@ -53,6 +53,8 @@ pub fn serve(address: impl ToSocketAddrs, agents: impl Into<Agents>) -> Serve {
             grace: DEFAULT_GRACE,
             #[cfg(feature = "tls")]
             tls: None,
+            #[cfg(feature = "v03")]
+            v03: Some(Default::default()),
         },
         routes: Vec::new(),
         stop: None,
@@ -81,6 +83,9 @@ struct Settings {
     grace: Duration,
     #[cfg(feature = "tls")]
     tls: Option<Tls>,
+    /// `None` if protocol 0.3 is not served.
+    #[cfg(feature = "v03")]
+    v03: Option<a2akit_v03::Flavor>,
 }
 
 impl Serve {
@@ -89,6 +94,20 @@ impl Serve {
     /// [`AgentInterface::JSONRPC`]: crate::AgentInterface::JSONRPC
     pub fn bindings(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.settings.bindings = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Serves protocol 1.0 alone, with a card that has none of 0.3's members.
+    #[cfg(feature = "v03")]
+    pub fn without_v03(mut self) -> Self {
+        self.settings.v03 = None;
+        self
+    }
+
+    /// Serves protocol 0.3's REST and gRPC bindings in this flavor, instead of Python's.
+    #[cfg(feature = "v03")]
+    pub fn v03_flavor(mut self, flavor: a2akit_v03::Flavor) -> Self {
+        self.settings.v03 = Some(flavor);
         self
     }
 

@@ -25,6 +25,8 @@ pub(super) struct Publisher {
     has_public_url: bool,
     bound_everywhere: bool,
     trust_forwarded: bool,
+    #[cfg(feature = "v03")]
+    serves_v03: bool,
 }
 
 impl Publisher {
@@ -50,6 +52,8 @@ impl Publisher {
             has_public_url: settings.public_url.is_some(),
             bound_everywhere,
             trust_forwarded: settings.trust_forwarded,
+            #[cfg(feature = "v03")]
+            serves_v03: settings.v03.is_some(),
         })
     }
 
@@ -70,7 +74,7 @@ impl Publisher {
         }
         let mut card = entry.mount.card.clone();
         self.finish(&mut card, entry, &url)?;
-        let service = CardService::from_json(card.to_json());
+        let service = CardService::from_json(self.json(&card));
         published.truncate(CACHED_URLS - 1);
         published.push((url, service.clone()));
         Ok(service)
@@ -102,6 +106,10 @@ impl Publisher {
             (_, name) => AgentInterface::new(binding, format!("{root_url}/{name}")),
         };
         card.supported_interfaces = self.bindings.iter().map(interface).collect();
+        #[cfg(feature = "v03")]
+        if self.serves_v03 {
+            a2akit_v03::add_interfaces(card);
+        }
         card.signatures.clear();
         entry.mount.sign.as_ref().map_or(Ok(()), |sign| sign(card))
     }
@@ -110,6 +118,14 @@ impl Publisher {
     pub(super) fn vary(&self) -> Option<&'static str> {
         (self.trust_forwarded && !self.has_public_url)
             .then_some("forwarded, x-forwarded-host, x-forwarded-proto")
+    }
+
+    fn json(&self, card: &AgentCard) -> String {
+        #[cfg(feature = "v03")]
+        if self.serves_v03 {
+            return a2akit_v03::card_json(card);
+        }
+        card.to_json()
     }
 
     fn asked_origin(&self, (uri, headers): Head<'_>) -> Option<Origin> {

@@ -39,6 +39,8 @@ pub(super) struct Router {
     rest: Option<a2akit_rest::server::RestService>,
     #[cfg(feature = "grpc")]
     grpc: Option<a2akit_grpc::Service>,
+    #[cfg(all(feature = "grpc", feature = "v03"))]
+    grpc_v03: Option<a2akit_v03::server::GrpcService>,
 }
 
 impl Router {
@@ -50,12 +52,29 @@ impl Router {
     ) -> Self {
         Self {
             #[cfg(feature = "jsonrpc")]
-            jsonrpc: settings.endpoint(crate::AgentInterface::JSONRPC, &directory),
+            jsonrpc: settings.endpoint(crate::AgentInterface::JSONRPC, || {
+                #[cfg(feature = "v03")]
+                if settings.v03.is_some() {
+                    return a2akit_v03::server::jsonrpc(directory.clone());
+                }
+                a2akit_jsonrpc::server::JsonRpcService::new(directory.clone())
+            }),
             #[cfg(feature = "rest")]
-            rest: settings.endpoint(crate::AgentInterface::REST, &directory),
+            rest: settings.endpoint(crate::AgentInterface::REST, || {
+                #[cfg(feature = "v03")]
+                if let Some(flavor) = settings.v03 {
+                    return a2akit_v03::server::rest(directory.clone(), flavor);
+                }
+                a2akit_rest::server::RestService::new(directory.clone())
+            }),
             #[cfg(feature = "grpc")]
             grpc: settings.serves(crate::AgentInterface::GRPC).then(|| {
                 a2akit_grpc::Service::new(directory.clone())
+                    .max_message_bytes(settings.max_message_bytes)
+            }),
+            #[cfg(all(feature = "grpc", feature = "v03"))]
+            grpc_v03: settings.v03.map(|flavor| {
+                a2akit_v03::server::grpc(directory.clone(), flavor)
                     .max_message_bytes(settings.max_message_bytes)
             }),
             directory,
@@ -105,6 +124,12 @@ impl Router {
         }
         #[cfg(feature = "grpc")]
         if let Some(grpc) = self.grpc.as_ref().filter(|_| is_grpc(&request)) {
+            #[cfg(feature = "v03")]
+            if let Some(older) = &self.grpc_v03
+                && path.starts_with(a2akit_v03::server::GRPC_PATH)
+            {
+                return call_grpc(older.clone(), self.paced(request, peer));
+            }
             return call_grpc(grpc.clone(), self.paced(request, peer));
         }
         #[cfg(any(feature = "jsonrpc", feature = "rest"))]
@@ -163,10 +188,10 @@ impl Settings {
     fn endpoint<T: a2akit_http::server::Binding>(
         &self,
         binding: &str,
-        directory: &Arc<Directory>,
+        new: impl FnOnce() -> a2akit_http::server::Endpoint<T>,
     ) -> Option<a2akit_http::server::Endpoint<T>> {
         self.serves(binding).then(|| {
-            a2akit_http::server::Endpoint::new(directory.clone())
+            new()
                 .with_max_message_bytes(self.max_message_bytes)
                 .with_body_timeout(self.body_timeout)
         })

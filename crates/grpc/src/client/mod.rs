@@ -11,7 +11,6 @@ mod status;
 mod v1;
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -57,7 +56,7 @@ pub struct GrpcClient<D = V1> {
     version: HeaderValue,
     idle_timeout: Option<Duration>,
     max_reply_bytes: usize,
-    dialect: PhantomData<fn() -> D>,
+    dialect: D,
 }
 
 impl GrpcClient {
@@ -67,7 +66,7 @@ impl GrpcClient {
     /// The address is an `http` or `https` URL, whose path is not used, or a bare `host:port`,
     /// which means TLS unless the host is loopback.
     pub fn new(http: &HttpClient, address: &str) -> Result<Self> {
-        Self::in_dialect(http, address)
+        Self::in_dialect(http, address, V1)
     }
 
     /// A client over your own `tonic::transport::Channel`, with or without interceptors around it.
@@ -79,13 +78,13 @@ impl GrpcClient {
         S::Future: Send,
         B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
     {
-        Self::with(channel::Channel(channel), "").expect("a method's path is a valid URI")
+        Self::with(channel::Channel(channel), "", V1).expect("a method's path is a valid URI")
     }
 }
 
 impl<D: ClientDialect> GrpcClient<D> {
     #[doc(hidden)]
-    pub fn in_dialect(http: &HttpClient, address: &str) -> Result<Self> {
+    pub fn in_dialect(http: &HttpClient, address: &str, dialect: D) -> Result<Self> {
         let origin: Origin = address.parse().map_err(Error::unsent)?;
         let invalid = || {
             let expected = "a gRPC address is host:port, or an http or https URL";
@@ -99,7 +98,7 @@ impl<D: ClientDialect> GrpcClient<D> {
         Ok(Self {
             idle_timeout: Some(http.idle_timeout()),
             max_reply_bytes: http.max_reply_bytes(),
-            ..Self::with(pool, &origin).ok_or_else(invalid)?
+            ..Self::with(pool, &origin, dialect).ok_or_else(invalid)?
         })
     }
 
@@ -109,7 +108,7 @@ impl<D: ClientDialect> GrpcClient<D> {
         self
     }
 
-    fn with(transport: impl Transport, origin: &str) -> Option<Self> {
+    fn with(transport: impl Transport, origin: &str, dialect: D) -> Option<Self> {
         let targets = (Operation::ALL.iter())
             .filter_map(|operation| Some((*operation, D::method(*operation)?)))
             .map(|(operation, method)| {
@@ -122,7 +121,7 @@ impl<D: ClientDialect> GrpcClient<D> {
             version: D::VERSION.to_string().try_into().ok()?,
             idle_timeout: None,
             max_reply_bytes: DEFAULT_MAX_MESSAGE_BYTES,
-            dialect: PhantomData,
+            dialect,
         })
     }
 
@@ -148,9 +147,11 @@ impl<D: ClientDialect> GrpcClient<D> {
             // must be the call's error, as it is on the other bindings.
             let first = replies.next().await?;
             replies.patience.idle_timeout = self.idle_timeout;
-            Payload::Stream(EventStream::new(Events::new(first, replies, D::read_event)))
+            Payload::Stream(EventStream::new(Events::new(first, replies, self.dialect)))
         } else {
-            D::read_reply(operation, &replies.only().await?).map_err(Error::in_reply)?
+            self.dialect
+                .read_reply(operation, &replies.only().await?)
+                .map_err(Error::in_reply)?
         };
         Ok(Response::received(payload, &head.headers))
     }
@@ -162,7 +163,7 @@ impl<D: ClientDialect> GrpcClient<D> {
             return Err(Error::new(ErrorKind::UnsupportedOperation, lacking));
         };
         let mut message = Writer::default();
-        D::write_request(request, &mut message)?;
+        self.dialect.write_request(request, &mut message)?;
         let length = u32::try_from(message.len())
             .map_err(|_| Error::new(ErrorKind::PayloadTooLarge, "the request is over 4 GiB"))?;
         let mut body = Vec::with_capacity(PREFIX_BYTES + message.len());
@@ -213,18 +214,18 @@ impl<D> fmt::Debug for GrpcClient<D> {
 }
 
 /// A dialect that can be called.
-pub trait ClientDialect: Dialect {
+pub trait ClientDialect: Dialect + Unpin {
     /// The name of an operation's method, if the service has one.
     fn method(operation: Operation) -> Option<&'static str>;
 
     /// Writes the fields of the request message.
-    fn write_request(request: Request, out: &mut Writer) -> Result<()>;
+    fn write_request(self, request: Request, out: &mut Writer) -> Result<()>;
 
     /// Reads the reply of an operation that is not a stream.
-    fn read_reply(operation: Operation, message: &Bytes) -> Result<Payload>;
+    fn read_reply(self, operation: Operation, message: &Bytes) -> Result<Payload>;
 
     /// Reads one item of a stream.
-    fn read_event(message: &Bytes) -> Result<Event>;
+    fn read_event(self, message: &Bytes) -> Result<Event>;
 }
 
 /// Carries HTTP/2 requests.

@@ -11,6 +11,7 @@ use futures_core::Stream;
 use http_body::Body as _;
 use tonic::body::Body;
 
+use super::ClientDialect;
 use super::patience::Patience;
 use super::{Transport, status};
 
@@ -124,25 +125,25 @@ impl Replies {
 }
 
 /// The events of a streaming call.
-pub(super) struct Events {
+pub(super) struct Events<D> {
     first: Option<Bytes>,
     /// Dropped on an error, which cancels the call.
     rest: Option<Replies>,
-    read: fn(&Bytes) -> Result<Event>,
+    dialect: D,
 }
 
-impl Events {
-    pub(super) fn new(
-        first: Option<Bytes>,
-        rest: Replies,
-        read: fn(&Bytes) -> Result<Event>,
-    ) -> Self {
+impl<D> Events<D> {
+    pub(super) fn new(first: Option<Bytes>, rest: Replies, dialect: D) -> Self {
         let rest = Some(rest);
-        Self { first, rest, read }
+        Self {
+            first,
+            rest,
+            dialect,
+        }
     }
 }
 
-impl Stream for Events {
+impl<D: ClientDialect> Stream for Events<D> {
     type Item = Result<Event>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Event>>> {
@@ -150,7 +151,8 @@ impl Stream for Events {
             (None, Some(rest)) => ready!(rest.poll_next(cx)).transpose(),
             (first, _) => first.map(Ok),
         };
-        let event = message.map(|message| (self.read)(&message?).map_err(Error::in_reply));
+        let event =
+            message.map(|message| self.dialect.read_event(&message?).map_err(Error::in_reply));
         if !matches!(event, Some(Ok(_))) {
             self.rest = None;
         }

@@ -12,7 +12,7 @@ impl ClientDialect for V1 {
         Some(operation.name())
     }
 
-    fn write_request(request: Request, out: &mut Writer) -> Result<()> {
+    fn write_request(self, request: Request, out: &mut Writer) -> Result<()> {
         match request {
             Request::SendMessage(params) | Request::SendStreamingMessage(params) => {
                 params.write_members(out);
@@ -30,7 +30,7 @@ impl ClientDialect for V1 {
         Ok(())
     }
 
-    fn read_reply(operation: Operation, message: &Bytes) -> Result<Payload> {
+    fn read_reply(self, operation: Operation, message: &Bytes) -> Result<Payload> {
         Ok(match operation {
             Operation::SendMessage => decode::<SendMessageResponse>(message)?.into(),
             Operation::GetTask | Operation::CancelTask => Payload::Task(decode(message)?),
@@ -46,7 +46,7 @@ impl ClientDialect for V1 {
         })
     }
 
-    fn read_event(message: &Bytes) -> Result<Event> {
+    fn read_event(self, message: &Bytes) -> Result<Event> {
         decode(message)
     }
 }

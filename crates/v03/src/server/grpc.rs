@@ -17,6 +17,9 @@ use generated::a2_a_service_server::{A2AService, A2AServiceServer};
 /// The gRPC service `a2a.v1.A2AService`. A tonic router takes it beside 1.0's.
 pub type GrpcService = a2akit_grpc::Service<Proto>;
 
+/// What the path of each of its methods starts with.
+pub const GRPC_PATH: &str = "/a2a.v1.A2AService/";
+
 /// Serves `handler` as 0.3's gRPC service.
 pub fn grpc(handler: impl Handler, flavor: Flavor) -> GrpcService {
     GrpcService::in_dialect(handler, Proto(flavor))

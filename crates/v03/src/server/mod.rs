@@ -11,7 +11,7 @@ mod jsonrpc;
 mod rest;
 
 #[cfg(feature = "grpc")]
-pub use grpc::{GrpcService, grpc};
+pub use grpc::{GRPC_PATH, GrpcService, grpc};
 #[cfg(feature = "jsonrpc")]
 pub use jsonrpc::jsonrpc;
 #[cfg(feature = "rest")]
