@@ -1,0 +1,51 @@
+//! What one caller may take of a server, and how long things may wait.
+
+use std::time::Duration;
+
+/// A server's limits. Those on a caller are counted in each process. An anonymous caller is its
+/// peer address, or for IPv6 its /64.
+///
+/// ```
+/// use a2akit_server::{Limits, Rate};
+///
+/// let mut limits = Limits::default();
+/// limits.rate = Some(Rate { per_second: 50.0, burst: 100 });
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Running and waiting tasks for each caller. The default is 50,000.
+    pub unfinished_tasks: usize,
+    /// Open streams for each caller. The default is 10,000.
+    pub streams: usize,
+    /// Webhooks on each task. The default is 16.
+    pub push_configs: usize,
+    /// Calls for each caller. The default is no limit.
+    pub rate: Option<Rate>,
+    /// A task that waits this long for an answer or an authorization fails. The default is 7 days.
+    pub waiting_time: Duration,
+    /// How long a webhook is tried before its undelivered events are given up. The default is 24 hours.
+    pub webhook_retry_time: Duration,
+}
+
+/// A sustained rate, and how far a caller may run ahead of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    /// Calls a second.
+    pub per_second: f64,
+    /// Calls that may come at once.
+    pub burst: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            unfinished_tasks: 50_000,
+            streams: 10_000,
+            push_configs: 16,
+            rate: None,
+            waiting_time: Duration::from_hours(7 * 24),
+            webhook_retry_time: Duration::from_hours(24),
+        }
+    }
+}

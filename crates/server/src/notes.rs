@@ -1,0 +1,101 @@
+//! What the runtime stores with a task, and callers never see.
+//!
+//! The stored form is a JSON object whose members are all optional, or nothing at all. Every later
+//! release must read it.
+
+use a2akit_core::{Error, Metadata, Result, SendMessageConfiguration, SendMessageRequest};
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+#[derive(Clone, Default)]
+pub(crate) struct Notes {
+    pub(crate) standing: Standing,
+    /// How often this turn has lost its runner.
+    pub(crate) crashes: u32,
+    /// The agent's own state, as JSON text.
+    pub(crate) checkpoint: Option<String>,
+    /// Kept only for an agent that may be run again.
+    pub(crate) asked: Option<Asked>,
+}
+
+/// Why a task would fall due.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Standing {
+    /// Its runner has stopped renewing the lease.
+    #[default]
+    Running,
+    /// Its runner shut down, and left it for another.
+    HandedBack,
+    /// Nobody has answered it.
+    Waiting,
+}
+
+/// What came with a turn's message. It holds no header, and so no credential.
+#[derive(Clone, Default)]
+pub(crate) struct Asked {
+    pub(crate) output_modes: Vec<String>,
+    pub(crate) extension_uris: Vec<String>,
+    pub(crate) metadata: Option<Metadata>,
+}
+
+impl Notes {
+    pub(crate) fn read(stored: &[u8]) -> Result<Self> {
+        if stored.is_empty() {
+            return Ok(Self::default());
+        }
+        let notes: Value = serde_json::from_slice(stored).map_err(Error::internal)?;
+        Ok(Self {
+            standing: match notes["standing"].as_str() {
+                Some("waiting") => Standing::Waiting,
+                Some("handedBack") => Standing::HandedBack,
+                _ => Standing::Running,
+            },
+            crashes: member(&notes["crashes"])?,
+            checkpoint: member(&notes["checkpoint"])?,
+            asked: Some(Asked {
+                output_modes: member(&notes["outputModes"])?,
+                extension_uris: member(&notes["extensions"])?,
+                metadata: member(&notes["metadata"])?,
+            }),
+        })
+    }
+
+    pub(crate) fn write(&self) -> Bytes {
+        let standing = match self.standing {
+            Standing::Running => "running",
+            Standing::HandedBack => "handedBack",
+            Standing::Waiting => "waiting",
+        };
+        let mut notes = json!({"standing": standing});
+        if self.crashes > 0 {
+            notes["crashes"] = json!(self.crashes);
+        }
+        if let Some(checkpoint) = &self.checkpoint {
+            notes["checkpoint"] = json!(checkpoint);
+        }
+        if let Some(asked) = &self.asked {
+            notes["outputModes"] = json!(asked.output_modes);
+            notes["extensions"] = json!(asked.extension_uris);
+            notes["metadata"] = json!(asked.metadata);
+        }
+        Bytes::copy_from_slice(notes.to_string().as_bytes())
+    }
+}
+
+impl Asked {
+    pub(crate) fn new(request: &mut SendMessageRequest, extension_uris: Vec<String>) -> Self {
+        let modes =
+            |asked: &mut SendMessageConfiguration| std::mem::take(&mut asked.accepted_output_modes);
+        Self {
+            output_modes: (request.configuration.as_mut().map(modes)).unwrap_or_default(),
+            extension_uris,
+            metadata: request.metadata.take(),
+        }
+    }
+}
+
+fn member<T: DeserializeOwned + Default>(value: &Value) -> Result<T> {
+    let member: Option<T> = serde::Deserialize::deserialize(value).map_err(Error::internal)?;
+    Ok(member.unwrap_or_default())
+}

@@ -1,0 +1,315 @@
+//! Sending a message: starting a turn, and following it as far as the caller wants.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{self, Poll};
+
+use a2akit_core::{
+    AgentCard, ContextId, Error, ErrorKind, Event, EventStream, Message, Payload, Result,
+    SendMessageRequest, TaskId, TaskSnapshot, TaskState, media_type,
+};
+use a2akit_store::{Head, Hook, Key, Record};
+use futures_core::Stream;
+use tokio::sync::oneshot;
+
+use super::{Call, unsupported};
+use crate::agent::turn::Origin;
+use crate::ledger::{Permit, Resource};
+use crate::notes::{Asked, Notes, Standing};
+use crate::runtime::{Runtime, assemble, current, shutting_down};
+use crate::subscription::Subscription;
+use crate::turn::committer::{Awaited, Committer, Reply};
+use crate::turn::journal::Journal;
+use crate::{Turn, turn};
+
+const INLINE_CONFIG: &str = "configuration.taskPushNotificationConfig.";
+
+/// How the caller wants to hear of the turn.
+struct Follow {
+    /// There is one if the caller wants a stream.
+    stream: Option<Permit>,
+    awaited: Awaited,
+    history_length: Option<i32>,
+}
+
+impl Call<'_> {
+    pub(super) async fn send(
+        self,
+        request: SendMessageRequest,
+        streaming: bool,
+        extension_uris: &[String],
+    ) -> Result<Payload> {
+        let timeout = self.context.timeout;
+        let sent = self.send_untimed(request, streaming, extension_uris);
+        let Some(timeout) = timeout else {
+            return sent.await;
+        };
+        let late = "the call's deadline has passed; its task, if there is one, goes on";
+        (Box::pin(tokio::time::timeout(timeout, sent)).await)
+            .unwrap_or_else(|_| Err(Error::new(ErrorKind::DeadlineExceeded, late)))
+    }
+
+    async fn send_untimed(
+        self,
+        mut request: SendMessageRequest,
+        streaming: bool,
+        extension_uris: &[String],
+    ) -> Result<Payload> {
+        let (runtime, settings) = (self.runtime, &self.runtime.settings);
+        if runtime.is_draining() {
+            return Err(shutting_down());
+        }
+        check_media_types(&runtime.card, &request.message)?;
+        let asked = Asked::new(&mut request, extension_uris.to_vec());
+        let (message, configuration) = (request.message, request.configuration.unwrap_or_default());
+        let at_once = configuration.return_immediately && !streaming;
+        let stream = streaming.then(|| runtime.ledger.acquire(Resource::Stream, &self.context));
+        let mut follow = Follow {
+            stream: stream.transpose()?,
+            awaited: if streaming || at_once {
+                Awaited::Start
+            } else {
+                Awaited::Settled
+            },
+            history_length: configuration.history_length,
+        };
+        let original = settings.deduplicate.then(|| message.clone());
+        if let Some(original) = &original
+            && let Some(task_id) = runtime
+                .store
+                .sent(&self.scope, &original.message_id)
+                .await?
+        {
+            return Box::pin(follow.repeat(runtime, self.scope.key(task_id), original)).await;
+        }
+
+        let task_id = message.task_id.clone().filter(|id| !id.is_empty());
+        let is_answer = task_id.is_some();
+        let key = self.scope.key(task_id.unwrap_or_else(TaskId::random));
+        let hook = (configuration.task_push_notification_config)
+            .map(|mut config| self.hook(&mut config, &key.id, INLINE_CONFIG))
+            .transpose()?;
+        let notes = Notes {
+            asked: (settings.reruns > 0).then(|| asked.clone()),
+            ..Notes::default()
+        };
+        let (journal, mut committer, origin, first_seq) = if is_answer {
+            let answering = Box::pin(self.answer(key.clone(), &message, notes, hook.as_ref()));
+            let (journal, head) = match (answering.await, &original) {
+                (Ok(turn), _) => turn,
+                (Err(error), Some(original)) => {
+                    return Box::pin(follow.refuse(runtime, &key, original, error)).await;
+                }
+                (Err(error), None) => return Err(error),
+            };
+            // The stream's opening task already shows the working status and the answer.
+            (
+                journal,
+                Committer::new(Some(head)),
+                Origin::Answer,
+                head.seq + 2,
+            )
+        } else {
+            runtime.store.check_room()?;
+            let mut committer = Committer::new(None);
+            committer.permit = Some(runtime.ledger.acquire(Resource::Task, &self.context)?);
+            let context_id = message.context_id.clone().filter(|id| !id.is_empty());
+            let context_id = context_id.unwrap_or_else(ContextId::random);
+            let logged = streaming || hook.is_some();
+            let journal = Journal::for_new_task(key.clone(), context_id, notes, logged);
+            let durable = at_once || settings.deduplicate;
+            (journal, committer, Origin::New { durable }, 0)
+        };
+
+        let events = follow.stream.take().map(|permit| {
+            let events = Subscription::new(runtime, key.clone(), Some(permit));
+            events.start_after(first_seq);
+            events
+        });
+        let (reply, replied) = oneshot::channel();
+        committer.hook = hook;
+        committer.message_id = original.as_ref().map(|sent| sent.message_id.clone());
+        committer.caller = Some((follow.awaited, reply));
+        let turn = Turn {
+            runtime: runtime.clone(),
+            journal: Arc::new(journal),
+            message,
+            asked,
+            context: self.context,
+            origin,
+        };
+        turn::launch(turn, committer);
+
+        match (replied.await.map_err(|_| shutting_down())??, events) {
+            (Reply::Message(reply), None) => Ok(Payload::SentMessage(reply)),
+            (Reply::Message(reply), Some(_)) => {
+                let only = Only(Some(Event::new(reply.into(), true)));
+                Ok(Payload::Stream(EventStream::new(only)))
+            }
+            (Reply::Task(task), None) => Ok(Payload::SentTask(follow.trim(task))),
+            (Reply::Task(task), Some(mut events)) => {
+                if is_answer {
+                    events.lead_with(follow.trim(task), false);
+                } else if follow.history_length == Some(0) {
+                    events.hide_history();
+                }
+                Ok(Payload::Stream(EventStream::new(events)))
+            }
+            (other, events) => {
+                follow.stream = events.and_then(Subscription::into_permit);
+                Box::pin(follow.elsewhere(runtime, key, original, other)).await
+            }
+        }
+    }
+
+    /// Prepares the turn that takes an answer to a waiting task.
+    async fn answer(
+        &self,
+        key: Key,
+        message: &Message,
+        mut notes: Notes,
+        hook: Option<&Hook>,
+    ) -> Result<(Journal, Head)> {
+        let record = self.runtime.load(&key).await?;
+        let (head, state) = (record.head, record.state);
+        notes.checkpoint = Notes::read(&record.notes)?.checkpoint;
+        let context_id = record.snapshot.with_task(|task| task.context_id.clone());
+        if (message.context_id.as_ref()).is_some_and(|id| !id.is_empty() && *id != context_id) {
+            let problem = "is not the context of the task that the message names";
+            return Err(Error::invalid_field("message.contextId", problem));
+        }
+        if !state.is_interrupted() {
+            return Err(not_waiting(state));
+        }
+        if let Some(hook) = hook {
+            let hooks = self.hooks(&key.id).await?;
+            let others = hooks.iter().filter(|known| known.id != hook.id);
+            if others.count() >= self.runtime.settings.limits.push_configs {
+                return Err(self.too_many_hooks());
+            }
+        }
+        let journal =
+            Journal::for_stored_task(key, assemble(record)?, notes, Some(message.clone()))?;
+        Ok((journal, head))
+    }
+}
+
+impl Follow {
+    fn trim(&self, task: TaskSnapshot) -> TaskSnapshot {
+        task.with_history_length(self.history_length)
+    }
+
+    /// Answers for a turn that did not get, or did not keep, its task.
+    async fn elsewhere(
+        self,
+        runtime: &Runtime,
+        key: Key,
+        original: Option<Message>,
+        reply: Reply,
+    ) -> Result<Payload> {
+        let lost = || unsupported("the task is no longer waiting for a message");
+        match (reply, &original) {
+            (Reply::Duplicate(id), Some(sent)) => {
+                self.repeat(runtime, key.scope.key(id), sent).await
+            }
+            (Reply::Lost, Some(sent)) => self.refuse(runtime, &key, sent, lost()).await,
+            (Reply::Lost, None) => Err(lost()),
+            _ => self.attach(runtime, key).await,
+        }
+    }
+
+    /// Refuses an answer, unless what it lost to is its own earlier copy.
+    async fn refuse(
+        self,
+        runtime: &Runtime,
+        key: &Key,
+        sent: &Message,
+        why: Error,
+    ) -> Result<Payload> {
+        match runtime.store.sent(&key.scope, &sent.message_id).await? {
+            Some(task_id) => self.repeat(runtime, key.scope.key(task_id), sent).await,
+            None => Err(why),
+        }
+    }
+
+    /// Answers a repeated message with the task that it first went to.
+    async fn repeat(self, runtime: &Runtime, key: Key, sent: &Message) -> Result<Payload> {
+        // Anonymous callers share a scope, so guessing an id must not be enough to see a task.
+        let same = |said: &Message| said.message_id == sent.message_id && said.parts == sent.parts;
+        let task = current(runtime.load(&key).await?)?;
+        if !task.with_task(|task| task.history.iter().any(same)) {
+            let problem = "has already been used for a different message";
+            return Err(Error::invalid_field("message.messageId", problem));
+        }
+        self.attach(runtime, key).await
+    }
+
+    /// Follows a task that another turn is running, or has run.
+    async fn attach(mut self, runtime: &Runtime, key: Key) -> Result<Payload> {
+        let streaming = self.stream.is_some();
+        let mut events = Subscription::new(runtime, key.clone(), self.stream.take());
+        let mut record = runtime.load(&key).await?;
+        events.start_after(record.head.seq);
+        if streaming {
+            let last = turn_is_over(&record)?;
+            events.lead_with(self.trim(current(record)?), last);
+            return Ok(Payload::Stream(EventStream::new(events)));
+        }
+        if self.awaited == Awaited::Settled && !record.state.is_settled() {
+            if runtime.is_draining() {
+                return Err(shutting_down().with_metadata("taskId", key.id.as_str()));
+            }
+            let mut events = EventStream::new(events);
+            while let Some(event) = events.next().await {
+                if event?
+                    .status()
+                    .is_some_and(|status| status.state.is_settled())
+                {
+                    break;
+                }
+            }
+            record = runtime.load(&key).await?;
+        }
+        Ok(Payload::SentTask(self.trim(current(record)?)))
+    }
+}
+
+fn turn_is_over(record: &Record) -> Result<bool> {
+    Ok(record.state.is_terminal() || Notes::read(&record.notes)?.standing == Standing::Waiting)
+}
+
+fn not_waiting(state: TaskState) -> Error {
+    unsupported(if state.is_terminal() {
+        format!("the task has ended ({state}): start a new one in the same context")
+    } else {
+        format!("the task is not waiting for a message: it is {state}")
+    })
+}
+
+fn check_media_types(card: &AgentCard, message: &Message) -> Result<()> {
+    let of_skills = card.skills.iter().flat_map(|skill| &skill.input_modes);
+    let modes = card.default_input_modes.iter().chain(of_skills);
+    for (place, part) in message.parts.iter().enumerate() {
+        let named = &part.media_type;
+        let fits = |mode: &String| media_type::overlaps(mode, named);
+        if named.is_empty() || card.default_input_modes.is_empty() || modes.clone().any(fits) {
+            continue;
+        }
+        let modes: Vec<_> = modes.map(String::as_str).collect();
+        let problem = format!("this agent takes only {}", modes.join(", "));
+        let error = Error::invalid_field(format!("message.parts[{place}].mediaType"), problem);
+        return Err(error.with_kind(ErrorKind::ContentTypeNotSupported));
+    }
+    Ok(())
+}
+
+/// The stream of a direct reply.
+struct Only(Option<Event>);
+
+impl Stream for Only {
+    type Item = Result<Event>;
+
+    fn poll_next(mut self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<Option<Self::Item>> {
+        Poll::Ready(self.0.take().map(Ok))
+    }
+}

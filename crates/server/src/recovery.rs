@@ -1,0 +1,157 @@
+//! Keeping this process's leases, and dealing with tasks that have fallen due.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use a2akit_core::{Caller, Context, Result, Role, TaskState};
+use a2akit_store::Lease;
+use tokio::time::{Instant, sleep};
+
+use crate::agent::turn::Origin;
+use crate::notes::{Notes, Standing};
+use crate::runtime::{LEASE, RENEWAL, Runtime, SWEEP, assemble};
+use crate::turn::committer::Committer;
+use crate::turn::journal::Journal;
+use crate::{Turn, turn};
+
+const CLAIMED_AT_ONCE: usize = 1024;
+/// After the store has been away every lease looks dead, so their holders get this long to renew.
+const AMNESTY: Duration = Duration::from_secs(4);
+const TIDYING: Duration = Duration::from_secs(10);
+
+pub(crate) async fn keep_leases(runtime: Weak<Runtime>) {
+    let (mut renew_at, mut claim_from) = (Instant::now(), Instant::now() + 2 * SWEEP);
+    let mut pause = SWEEP;
+    loop {
+        sleep(std::mem::replace(&mut pause, SWEEP)).await;
+        let Some(runtime) = runtime.upgrade() else {
+            return;
+        };
+        let began = Instant::now();
+        let sweep = async {
+            if began >= renew_at {
+                runtime.store.renew(&own_leases(&runtime), LEASE).await?;
+                renew_at = began + RENEWAL;
+            }
+            // A slow answer means that the store was away, even if it gave no error.
+            if began.elapsed() > RENEWAL {
+                claim_from = Instant::now() + AMNESTY;
+            }
+            if runtime.is_draining() {
+                return Ok(0);
+            }
+            // Asking for nothing still finds out whether the store is there.
+            let limit = if began >= claim_from {
+                CLAIMED_AT_ONCE
+            } else {
+                0
+            };
+            claim(&runtime, limit).await
+        };
+        match sweep.await {
+            Ok(CLAIMED_AT_ONCE) => pause = SWEEP / 10,
+            Ok(_) => {}
+            Err(error) => {
+                tracing::warn!(?error, "could not reach the store");
+                (renew_at, claim_from) = (began, Instant::now() + AMNESTY);
+            }
+        }
+    }
+}
+
+pub(crate) async fn tidy_ledger(runtime: Weak<Runtime>) {
+    loop {
+        sleep(TIDYING).await;
+        let Some(runtime) = runtime.upgrade() else {
+            return;
+        };
+        for key in runtime.ledger.tidy() {
+            match runtime.store.load(&key).await {
+                Ok(Some(record)) if !record.state.is_terminal() => {}
+                Ok(_) => runtime.ledger.release(&key),
+                Err(_) => break,
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+}
+
+pub(crate) fn unanswered(waited: Duration) -> String {
+    let seconds = waited.as_secs();
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    let whole = units
+        .into_iter()
+        .find(|(size, _)| seconds > 0 && seconds.is_multiple_of(*size));
+    let (size, unit) = whole.unwrap_or((1, "second"));
+    let plural = if seconds == size { "" } else { "s" };
+    format!("No answer came within {} {unit}{plural}.", seconds / size)
+}
+
+fn own_leases(runtime: &Runtime) -> Vec<Lease> {
+    let turns = runtime.turns.members();
+    turns.iter().filter_map(|turn| turn.lease()).collect()
+}
+
+async fn claim(runtime: &Arc<Runtime>, limit: usize) -> Result<usize> {
+    let due = runtime.store.claim(LEASE, limit).await?;
+    let count = due.len();
+    if count > 0 {
+        let own = own_leases(runtime).into_iter().map(|lease| lease.key);
+        let own: std::collections::HashSet<_> = own.collect();
+        for lease in due.into_iter().filter(|lease| !own.contains(&lease.key)) {
+            let runtime = runtime.clone();
+            tokio::spawn(async move {
+                if let Err(error) = take_over(runtime, lease).await {
+                    // The claim runs out, and the task falls due again.
+                    tracing::warn!(?error, "could not take over a task");
+                }
+            });
+        }
+    }
+    Ok(count)
+}
+
+async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result<()> {
+    let record = runtime.store.load(&key).await?;
+    let Some(record) = record.filter(|record| record.head.epoch == epoch) else {
+        return Ok(());
+    };
+    let (head, mut notes) = (record.head, Notes::read(&record.notes)?);
+    let assembly = assemble(record)?;
+    let task = assembly.task();
+    let message = task.history.iter().rfind(|said| said.role == Role::User);
+    let message = message
+        .or(task.history.first())
+        .cloned()
+        .unwrap_or_default();
+    notes.crashes += u32::from(notes.standing == Standing::Running);
+
+    let reruns = runtime.settings.reruns;
+    let reason = match notes.standing {
+        Standing::Waiting => Some(unanswered(runtime.settings.limits.waiting_time)),
+        _ if reruns > 0 && notes.crashes <= reruns => None,
+        _ => Some("The server that was working on this task stopped.".to_owned()),
+    };
+    if let Some(reason) = reason {
+        tracing::info!(task_id = key.id.as_str(), reason, "failing a task");
+        let (context_id, failed) = (&task.context_id, TaskState::Failed);
+        (runtime.end_task(&key, context_id, epoch, failed, Some(&reason))).await?;
+        return Ok(());
+    }
+
+    tracing::info!(task_id = key.id.as_str(), "running a turn again");
+    notes.standing = Standing::Running;
+    let mut context = Context::default();
+    let owner = Some(key.scope.owner()).filter(|owner| !owner.is_empty());
+    context.caller = owner.map(|owner| Arc::new(Caller::new(owner)));
+    let turn = Turn {
+        asked: notes.asked.clone().unwrap_or_default(),
+        journal: Arc::new(Journal::for_stored_task(key, assembly, notes, None)?),
+        runtime,
+        message,
+        context,
+        origin: Origin::Rerun,
+    };
+    turn::launch(turn, Committer::new(Some(head)));
+    Ok(())
+}

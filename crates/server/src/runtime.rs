@@ -1,0 +1,173 @@
+//! What all of a server's operations and background work share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::time::{Duration, SystemTime};
+
+use a2akit_core::{
+    AgentCard, Assembly, Caller, ContextId, Error, ErrorKind, Event, Message, Result, TaskId,
+    TaskSnapshot, TaskState, TaskStatus, TaskStatusUpdateEvent, Timestamp,
+};
+use a2akit_store::{Commit, Committed, Fence, Key, Record, Store};
+use bytes::Bytes;
+
+use crate::Limits;
+use crate::agent::BoxedAgent;
+use crate::ledger::Ledger;
+use crate::subscription::Inbox;
+use crate::sync::Registry;
+use crate::turn::journal::Journal;
+use crate::webhooks::Webhooks;
+
+/// How long a turn or a webhook stays held without word from its process. With the one-second
+/// sweep, this is how soon a crash is noticed.
+pub(crate) const LEASE: Duration = Duration::from_secs(12);
+/// A holder can miss two renewals and still keep its lease.
+pub(crate) const RENEWAL: Duration = Duration::from_secs(3);
+/// How often the store is asked for work that has fallen due.
+pub(crate) const SWEEP: Duration = Duration::from_secs(1);
+
+pub(crate) type ExtendCard = dyn Fn(AgentCard, &Caller) -> AgentCard + Send + Sync;
+
+pub(crate) struct Runtime {
+    pub(crate) card: AgentCard,
+    pub(crate) agent: Box<dyn BoxedAgent>,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) settings: Settings,
+    pub(crate) webhooks: Option<Webhooks>,
+    pub(crate) ledger: Ledger,
+    pub(crate) turns: Arc<Registry<Journal>>,
+    pub(crate) streams: Arc<Registry<Inbox>>,
+    pub(crate) draining: AtomicBool,
+}
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub(crate) limits: Limits,
+    pub(crate) anonymous_listing: bool,
+    pub(crate) deduplicate: bool,
+    pub(crate) reruns: u32,
+    pub(crate) extend_card: Option<Box<ExtendCard>>,
+}
+
+impl Runtime {
+    pub(crate) fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::SeqCst)
+    }
+
+    pub(crate) async fn load(&self, key: &Key) -> Result<Record> {
+        (self.store.load(key).await?).ok_or_else(|| Error::task_not_found(&key.id))
+    }
+
+    pub(crate) async fn commit(&self, commit: &Commit) -> Result<Committed> {
+        let committed = self.store.commit(commit).await?;
+        if let Committed::Done { has_hooks, .. } = committed {
+            if let Some(webhooks) = self.webhooks.as_ref().filter(|_| has_hooks) {
+                webhooks.wake();
+            }
+            if commit.state.is_terminal() && commit.fence != Fence::New {
+                self.ledger.release(&commit.key);
+            }
+        }
+        Ok(committed)
+    }
+
+    /// Ends a task from outside its turn, which fences off its runner. `None` if the epoch has moved.
+    pub(crate) async fn end_task(
+        &self,
+        key: &Key,
+        context_id: &ContextId,
+        epoch: u64,
+        state: TaskState,
+        reason: Option<&str>,
+    ) -> Result<Option<TaskSnapshot>> {
+        let updated = now_micros();
+        let update = status_update(&key.id, context_id, state, reason.map(Into::into), updated);
+        let mut commit = Commit {
+            key: key.clone(),
+            context_id: context_id.clone(),
+            fence: Fence::Epoch(epoch),
+            epoch: next_epoch(epoch),
+            events: vec![Event::new(update.into(), true)],
+            state,
+            updated: Some(updated),
+            snapshot: None,
+            notes: Some(Bytes::new()),
+            due_in: None,
+            hook: None,
+            message_id: None,
+        };
+        let Committed::Done { head, .. } = self.commit(&commit).await? else {
+            return Ok(None);
+        };
+        let task = TaskSnapshot::encoded(assemble(self.load(key).await?)?.into_task());
+        commit.fence = Fence::At(head);
+        commit.events.clear();
+        commit.snapshot = Some(task.clone());
+        if let Err(error) = self.store.commit(&commit).await {
+            // The task is whole without it, and only slower to read.
+            tracing::debug!(?error, "could not store an ended task's snapshot");
+        }
+        Ok(Some(task))
+    }
+}
+
+/// A stored task with its tail applied.
+pub(crate) fn assemble(record: Record) -> Result<Assembly> {
+    let mut assembly = Assembly::new(record.snapshot.into_task());
+    for event in &record.tail {
+        assembly.apply(event).map_err(Error::internal)?;
+    }
+    Ok(assembly)
+}
+
+/// A stored task as it now stands, without decoding it if its snapshot is current.
+pub(crate) fn current(record: Record) -> Result<TaskSnapshot> {
+    if record.tail.is_empty() {
+        return Ok(record.snapshot);
+    }
+    Ok(assemble(record)?.into_task().into())
+}
+
+pub(crate) fn status_update(
+    task_id: &TaskId,
+    context_id: &ContextId,
+    state: TaskState,
+    message: Option<Message>,
+    micros: i64,
+) -> TaskStatusUpdateEvent {
+    let addressed = |message| (Message::agent(message).with_task(task_id)).with_context(context_id);
+    TaskStatusUpdateEvent {
+        task_id: task_id.clone(),
+        context_id: context_id.clone(),
+        status: TaskStatus {
+            state,
+            message: message.map(addressed),
+            timestamp: Some(timestamp(micros)),
+        },
+        metadata: None,
+    }
+}
+
+/// Statuses are stamped to the millisecond, as the specification asks.
+pub(crate) fn timestamp(micros: i64) -> Timestamp {
+    Timestamp::from_micros(micros - micros % 1000)
+}
+
+/// The time, never the same twice, so that tasks list in the order in which they changed.
+pub(crate) fn now_micros() -> i64 {
+    static LATEST: AtomicI64 = AtomicI64::new(0);
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let after = |latest: i64| (now.as_micros() as i64).max(latest + 1);
+    after(LATEST.update(Ordering::Relaxed, Ordering::Relaxed, after))
+}
+
+/// The high half counts. The low half is random, so that a writer who hears no answer can tell its
+/// own commit from a rival's.
+pub(crate) fn next_epoch(epoch: u64) -> u64 {
+    ((epoch >> 32) + 1) << 32 | u64::from(fastrand::u32(..))
+}
+
+pub(crate) fn shutting_down() -> Error {
+    Error::new(ErrorKind::Unavailable, "the server is shutting down").with_retry_after(SWEEP)
+}

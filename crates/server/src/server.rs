@@ -1,0 +1,80 @@
+//! The runtime as a [`Handler`].
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use a2akit_core::{
+    AgentCard, BoxFuture, Context, Handler, Request, Response, Result, Task, Version,
+};
+use tokio::time::timeout;
+use tracing::Instrument;
+
+use crate::runtime::{RENEWAL, Runtime};
+use crate::{Agent, ServerBuilder, operations};
+
+/// An agent with its tasks. Clones are the same server.
+///
+/// Dropping the last clone lets running turns finish, and then stops the background work.
+#[derive(Clone)]
+pub struct Server(pub(crate) Arc<Runtime>);
+
+impl Server {
+    /// Starts to build a server for an agent.
+    pub fn builder(card: AgentCard, agent: impl Agent) -> ServerBuilder {
+        ServerBuilder::new(card, agent)
+    }
+
+    /// The card, with the capabilities that the server really has.
+    pub fn card(&self) -> &AgentCard {
+        &self.0.card
+    }
+
+    /// Says how to post to a webhook that was registered in an older protocol version. Such a
+    /// webhook gets the whole task as it stands, once for all the events that it has not yet seen.
+    pub fn add_webhook_format(&self, version: Version, body: fn(&Task) -> Vec<u8>) {
+        if let Some(webhooks) = &self.0.webhooks {
+            webhooks.add_format(version, body);
+        }
+    }
+
+    /// Refuses new messages, gives running turns `grace` to finish, and then ends every stream.
+    ///
+    /// A turn that is still running is stopped. Its task fails, or is left for another replica if
+    /// the agent [may be run again](ServerBuilder::rerun_after_crash).
+    pub async fn shutdown(&self, grace: Duration) {
+        let runtime = &self.0;
+        runtime.draining.store(true, Ordering::SeqCst);
+        if timeout(grace, runtime.turns.until_empty()).await.is_err() {
+            for turn in runtime.turns.members() {
+                turn.shut_down(runtime.settings.reruns > 0);
+            }
+            // If the store is away, the leases run out instead.
+            let _ = timeout(RENEWAL, runtime.turns.until_empty()).await;
+        }
+        for stream in runtime.streams.members() {
+            stream.close();
+        }
+        if let Some(webhooks) = &runtime.webhooks {
+            let _ = timeout(RENEWAL, webhooks.drain(runtime)).await;
+        }
+    }
+}
+
+impl Handler for Server {
+    fn call(&self, request: Request, context: Context) -> BoxFuture<'_, Result<Response>> {
+        let span = tracing::info_span!("a2a.request", operation = request.operation().name());
+        let answer = span.in_scope(|| operations::answer(&self.0, request, context));
+        if span.is_disabled() {
+            return answer;
+        }
+        Box::pin(answer.instrument(span))
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Server").field("card", &self.0.card.name)).finish_non_exhaustive()
+    }
+}

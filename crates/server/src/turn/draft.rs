@@ -1,0 +1,113 @@
+//! A task as its turn sees it: with the changes that are not stored yet.
+
+use a2akit_core::{Assembly, Error, Event, Result, StreamResponse, Task, TaskSnapshot, TaskState};
+use bytes::Bytes;
+
+use crate::notes::{Notes, Standing};
+
+/// A writer waits once this much has gathered. It is enough to make a commit and a system call
+/// cheap for each event, and little enough to stay in the processor's cache.
+const BATCH_EVENTS: usize = 256;
+const BATCH_WEIGHT: usize = 1 << 20;
+/// A tail is folded into a snapshot once it weighs this much, and four times the last snapshot, so
+/// that snapshots cost a constant for each event.
+const TAIL_WEIGHT: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Draft {
+    /// `None` before the task starts, and once its last batch has been taken.
+    pub(super) assembly: Option<Assembly>,
+    pub(super) notes: Notes,
+    pub(super) notes_changed: bool,
+    /// When the status changed, if it has since the last batch.
+    pub(super) updated: Option<i64>,
+    /// Whether events are kept. Before a task's first commit, most have no reader.
+    pub(super) logged: bool,
+    events: Vec<Event>,
+    events_weight: usize,
+    tail_weight: usize,
+    /// `None` until the task has a stored snapshot.
+    snapshot_weight: Option<usize>,
+}
+
+/// What one commit stores.
+pub(crate) struct Batch {
+    pub(super) events: Vec<Event>,
+    pub(super) state: TaskState,
+    pub(super) updated: Option<i64>,
+    pub(super) snapshot: Option<TaskSnapshot>,
+    pub(super) notes: Option<Bytes>,
+    /// How the turn leaves the task, if this is its last batch.
+    pub(super) ending: Option<Standing>,
+}
+
+impl Draft {
+    /// Goes on with a stored task.
+    pub(super) fn resume(&mut self, assembly: Assembly) {
+        self.snapshot_weight = Some(assembly.task().weight());
+        self.assembly = Some(assembly);
+        self.logged = true;
+    }
+
+    pub(super) fn begin(&mut self, task: Task) {
+        if self.logged {
+            self.log(Event::new(task.clone().into(), false));
+        }
+        self.assembly = Some(Assembly::new(task));
+    }
+
+    pub(super) fn apply(&mut self, change: StreamResponse, last: bool) -> Result<()> {
+        let no_task = || Error::internal("the turn has no task");
+        self.assembly.as_mut().ok_or_else(no_task)?.apply(&change)?;
+        if self.logged {
+            self.log(Event::new(change, last));
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.events.len() >= BATCH_EVENTS || self.events_weight >= BATCH_WEIGHT
+    }
+
+    /// Takes what has gathered. `shown` says whether a caller is waiting to see the task in the
+    /// state that it has now.
+    pub(super) fn take(
+        &mut self,
+        ends_turn: bool,
+        shown: impl FnOnce(TaskState) -> bool,
+    ) -> Option<Batch> {
+        let task = self.assembly.as_ref()?.task();
+        let state = task.status.state;
+        self.tail_weight += std::mem::take(&mut self.events_weight);
+        let outgrown = |weight: usize| self.tail_weight > TAIL_WEIGHT.max(4 * weight);
+        let snapshot = if ends_turn {
+            self.assembly.take().map(Assembly::into_task)
+        } else if self.snapshot_weight.is_none_or(outgrown) || shown(state) {
+            self.snapshot_weight = Some(task.weight());
+            self.tail_weight = 0;
+            Some(task.clone())
+        } else {
+            None
+        };
+        let notes = if state.is_terminal() {
+            Some(Bytes::new())
+        } else {
+            std::mem::take(&mut self.notes_changed).then(|| self.notes.write())
+        };
+        self.logged = true;
+        let room = if self.is_full() { BATCH_EVENTS } else { 0 };
+        Some(Batch {
+            events: std::mem::replace(&mut self.events, Vec::with_capacity(room)),
+            state,
+            updated: self.updated.take(),
+            snapshot: snapshot.map(TaskSnapshot::encoded),
+            notes,
+            ending: ends_turn.then_some(self.notes.standing),
+        })
+    }
+
+    fn log(&mut self, event: Event) {
+        self.events_weight += event.weight();
+        self.events.push(event);
+    }
+}

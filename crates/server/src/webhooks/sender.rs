@@ -1,0 +1,176 @@
+//! Delivering one webhook's backlog.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, SystemTime};
+
+use a2akit_core::{Error, ErrorKind, Result, ToJson, Version};
+use a2akit_store::{Delivery, Progress};
+use bytes::Bytes;
+use http::Request;
+use http::header::RETRY_AFTER;
+use tokio::time::{Instant, timeout};
+
+use super::{Target, Webhooks};
+use crate::runtime::{LEASE, RENEWAL, Runtime, current};
+use crate::subscription::is_published;
+use crate::sync::lock;
+
+/// How long a receiver has to answer.
+const POST_TIME: Duration = Duration::from_secs(15);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_mins(10);
+/// Progress is stored this often, which bounds both the repeats after a crash and the posts after
+/// a deletion on another replica.
+const RECORDING: Duration = Duration::from_millis(250);
+
+struct Sender<'a> {
+    runtime: &'a Runtime,
+    webhooks: &'a Webhooks,
+    delivery: Delivery,
+    recorded_at: Instant,
+    changes_seen: u64,
+}
+
+enum Halt {
+    /// The webhook has been deleted, replaced or taken over.
+    NotOurs,
+    Failed(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// Posts until the webhook has caught up or fails, and says when it is next due, if it is.
+pub(super) async fn deliver(runtime: &Runtime, delivery: Delivery) -> Option<Duration> {
+    let webhooks = runtime.webhooks.as_ref()?;
+    let mut sender = Sender {
+        runtime,
+        webhooks,
+        delivery,
+        recorded_at: Instant::now(),
+        changes_seen: webhooks.changes.load(Ordering::Relaxed),
+    };
+    let wait = match sender.catch_up().await {
+        Ok(()) => Duration::ZERO,
+        Err(Halt::NotOurs) => return None,
+        Err(Halt::Failed(error)) => sender.put_off(&error).await?,
+    };
+    let seq = sender.record(wait, true).await.ok()?;
+    (seq > sender.delivery.delivered).then_some(wait)
+}
+
+impl Sender<'_> {
+    async fn catch_up(&mut self) -> Result<(), Halt> {
+        let target = Target::read(&self.delivery.hook)?;
+        let request = target.request("")?;
+        if target.version != Version::V1_0 {
+            return self.post_whole_task(&request, target.version).await;
+        }
+        let (key, after) = (&self.delivery.key, self.delivery.delivered);
+        let events = self.runtime.store.read(key, after).await?;
+        for event in events.ok_or(Halt::NotOurs)? {
+            if is_published(&event) {
+                self.post(&request, event.to_json().into()).await?;
+            }
+            self.delivery.delivered += 1;
+        }
+        Ok(())
+    }
+
+    async fn post_whole_task(
+        &mut self,
+        request: &Request<Bytes>,
+        version: Version,
+    ) -> Result<(), Halt> {
+        let format = (lock(&self.webhooks.formats).iter().copied())
+            .find_map(|(known, format)| (known == version).then_some(format))
+            .ok_or_else(|| Error::internal(format!("no webhook format for protocol {version}")))?;
+        let record = self.runtime.load(&self.delivery.key).await?;
+        let seq = record.head.seq;
+        let body = current(record)?.with_task(format);
+        self.post(request, body.into()).await?;
+        self.delivery.delivered = seq;
+        Ok(())
+    }
+
+    async fn post(&mut self, request: &Request<Bytes>, body: Bytes) -> Result<(), Halt> {
+        let changes = self.webhooks.changes.load(Ordering::Relaxed);
+        let changed = std::mem::replace(&mut self.changes_seen, changes) != changes;
+        if changed || self.recorded_at.elapsed() >= RECORDING {
+            self.record(LEASE, false).await?;
+        }
+        let mut posting = self.webhooks.fetch.fetch(request.clone().map(|_| body));
+        let began = Instant::now();
+        let response = loop {
+            match timeout(RENEWAL, &mut posting).await {
+                Ok(response) => break response?,
+                Err(_) if began.elapsed() >= POST_TIME => {
+                    let message = "the receiver did not answer in time";
+                    return Err(Error::new(ErrorKind::DeadlineExceeded, message).into());
+                }
+                Err(_) => self.record(LEASE, false).await?,
+            };
+        };
+        if response.status().is_success() {
+            self.delivery.waited = Duration::ZERO;
+            return Ok(());
+        }
+        let message = format!("the receiver answered {}", response.status());
+        let refusal = Error::new(ErrorKind::Unavailable, message);
+        let wait = response.headers().get(RETRY_AFTER).and_then(retry_after);
+        Err(wait
+            .into_iter()
+            .fold(refusal, Error::with_retry_after)
+            .into())
+    }
+
+    /// How long to wait after a failure. Waiting as long as has been waited so far doubles it.
+    async fn put_off(&mut self, error: &Error) -> Option<Duration> {
+        let task_id = self.delivery.key.id.clone();
+        let patience = self.runtime.settings.limits.webhook_retry_time;
+        let left = patience.saturating_sub(self.delivery.waited);
+        if left.is_zero() {
+            tracing::warn!(task_id = task_id.as_str(), %error, "giving up on a webhook's backlog");
+            self.delivery.delivered = self.record(LEASE, false).await.ok()?;
+            self.delivery.waited = Duration::ZERO;
+            return Some(Duration::ZERO);
+        }
+        tracing::debug!(task_id = task_id.as_str(), %error, "a webhook failed");
+        let backoff = self.delivery.waited.clamp(FIRST_RETRY, LONGEST_RETRY);
+        let jittered = backoff.mul_f64(0.8 + 0.4 * fastrand::f64());
+        let wait = jittered.max(error.retry_after().unwrap_or_default().min(left));
+        self.delivery.waited += wait;
+        Some(wait)
+    }
+
+    /// Stores the progress, and gives the number of the task's last event.
+    async fn record(&mut self, due_in: Duration, release: bool) -> Result<u64, Halt> {
+        let progress = Progress {
+            delivered: self.delivery.delivered,
+            waited: self.delivery.waited,
+            due_in,
+            release,
+        };
+        self.recorded_at = Instant::now();
+        let seq = self
+            .runtime
+            .store
+            .settle_hook(&self.delivery, progress)
+            .await?;
+        seq.ok_or(Halt::NotOurs)
+    }
+}
+
+fn retry_after(value: &http::HeaderValue) -> Option<Duration> {
+    let text = value.to_str().ok()?.trim();
+    match text.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(_) => (httpdate::parse_http_date(text)
+            .ok()?
+            .duration_since(SystemTime::now()))
+        .ok(),
+    }
+}

@@ -1,0 +1,115 @@
+//! Where and how one webhook is posted.
+//!
+//! The stored form is a JSON object of `version`, `config` and `headers`. Every later release must
+//! read it.
+
+use std::collections::BTreeMap;
+
+use a2akit_core::{Context, Error, Result, TaskPushNotificationConfig, Version};
+use a2akit_store::Hook;
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderName, HeaderValue, Method, Request, Uri};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// Peers disagree on the name of the token's header, so it goes under both.
+const TOKEN_HEADERS: [&str; 2] = ["x-a2a-notification-token", "a2a-notification-token"];
+/// The W3C trace context of the call that made the config goes with every post.
+const TRACE_HEADERS: [&str; 2] = ["traceparent", "tracestate"];
+/// The longest URL or header value. Common servers refuse more.
+const FIELD_BYTES: usize = 8 << 10;
+
+pub(crate) struct Target {
+    pub(crate) config: TaskPushNotificationConfig,
+    /// The protocol version that the config was made in.
+    pub(super) version: Version,
+    headers: BTreeMap<String, String>,
+}
+
+impl Target {
+    pub(crate) fn new(config: TaskPushNotificationConfig, context: &Context) -> Self {
+        let traced = |name: &str| {
+            let value = context.headers.get(name)?.to_str().ok()?;
+            (value.len() <= FIELD_BYTES).then(|| (name.to_owned(), value.to_owned()))
+        };
+        Self {
+            config,
+            version: context.version,
+            headers: TRACE_HEADERS.into_iter().filter_map(traced).collect(),
+        }
+    }
+
+    pub(crate) fn read(hook: &Hook) -> Result<Self> {
+        // A parser's own message could quote a secret.
+        let unreadable = |_| Error::internal("a stored webhook is unreadable");
+        let stored: Value = serde_json::from_slice(&hook.settings).map_err(unreadable)?;
+        Ok(Self {
+            config: Deserialize::deserialize(&stored["config"]).map_err(unreadable)?,
+            version: stored["version"].as_str().unwrap_or_default().parse()?,
+            headers: Deserialize::deserialize(&stored["headers"]).map_err(unreadable)?,
+        })
+    }
+
+    pub(crate) fn write(&self) -> Hook {
+        let version = self.version.to_string();
+        let stored = json!({"version": version, "config": self.config, "headers": self.headers});
+        Hook {
+            id: self.config.id.clone(),
+            settings: Bytes::copy_from_slice(stored.to_string().as_bytes()),
+        }
+    }
+
+    /// A post with no body yet. An error names the field, within a config at `path`.
+    pub(super) fn request(&self, path: &str) -> Result<Request<Bytes>> {
+        let config = &self.config;
+        let fault =
+            |field: &str, problem: &str| Error::invalid_field(format!("{path}{field}"), problem);
+        let secret = |field: &str, text: &str| {
+            let value = HeaderValue::from_str(text)
+                .ok()
+                .filter(|_| text.len() <= FIELD_BYTES);
+            let mut value = value.ok_or_else(|| fault(field, "does not fit in an HTTP header"))?;
+            value.set_sensitive(true);
+            Ok::<_, Error>(value)
+        };
+        let url = config.url.parse::<Uri>().ok().filter(|url| {
+            config.url.len() <= FIELD_BYTES
+                && matches!(url.scheme_str(), Some("http" | "https"))
+                && url.host().is_some_and(|host| !host.is_empty())
+        });
+
+        let mut request = Request::new(Bytes::new());
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = url.ok_or_else(|| fault("url", "is not an http or https URL"))?;
+        let headers = request.headers_mut();
+        let media_type = match self.version {
+            Version::V1_0 => "application/a2a+json",
+            _ => "application/json",
+        };
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+        if !config.token.is_empty() {
+            for name in TOKEN_HEADERS {
+                headers.insert(name, secret("token", config.token.expose())?);
+            }
+        }
+        if let Some(info) = &config.authentication {
+            // A scheme is a token in the same sense as a header's name.
+            HeaderName::try_from(&info.scheme)
+                .map_err(|_| fault("authentication.scheme", "is not an HTTP scheme"))?;
+            let value = format!("{} {}", info.scheme, info.credentials.expose());
+            let value = secret("authentication.credentials", &value)?;
+            if !info.credentials.is_empty() {
+                headers.insert(AUTHORIZATION, value);
+            }
+        }
+        let header = |(name, value): (&String, &String)| {
+            Some((
+                HeaderName::try_from(name).ok()?,
+                HeaderValue::from_str(value).ok()?,
+            ))
+        };
+        headers.extend(self.headers.iter().filter_map(header));
+        Ok(request)
+    }
+}
