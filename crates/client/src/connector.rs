@@ -191,7 +191,7 @@ impl Connector {
         V: Fn(Bytes, Option<Uri>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<AgentCard>> + Send + 'static,
     {
-        self.cards.verifier = Some(Arc::new(move |bytes, url| Box::pin(verify(bytes, url))));
+        (self.cards).verify_with(Arc::new(move |bytes, url| Box::pin(verify(bytes, url))));
         self
     }
 }

@@ -32,7 +32,7 @@ type Verifier =
 #[derive(Clone)]
 pub(crate) struct Cards {
     pub(crate) reader: Reader,
-    pub(crate) verifier: Option<Verifier>,
+    verifier: Option<Verifier>,
     fetch: Arc<dyn Fetch>,
     cache: Cache,
 }
@@ -45,6 +45,12 @@ impl Cards {
             fetch,
             cache: Cache::default(),
         }
+    }
+
+    /// It starts a cache of its own, which a connector that does not verify cannot write to.
+    pub(crate) fn verify_with(&mut self, verifier: Verifier) {
+        self.verifier = Some(verifier);
+        self.cache = Cache::default();
     }
 
     pub(crate) async fn card(

@@ -104,3 +104,58 @@ const fn v4([a, b, c, d]: [u8; 4], prefix: u8) -> Ipv4Net {
 const fn v6(first: u16, second: u16, prefix: u8) -> Ipv6Net {
     Ipv6Net::new_assert(Ipv6Addr::new(first, second, 0, 0, 0, 0, 0, 0), prefix)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_public_hosts_pass() {
+        let refused = "0.0.0.0 10.0.0.1 100.64.0.1 100.127.255.255 127.0.0.1 127.9.9.9 \
+            168.63.129.16 169.254.169.254 172.16.0.1 172.31.255.255 192.0.0.192 192.168.1.1 \
+            198.19.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:127.0.0.1 ::ffff:10.0.0.1 \
+            ::10.0.0.1 64:ff9b::a00:1 64:ff9b:1::1 2001::1 2001:db8::1 2002:7f00:1:: fc00::1 \
+            fd00:ec2::254 fe80::1 fec0::1 ff02::1 localhost localhost. a.localhost 2130706433 \
+            0x7f.1 127.1 0177.0.0.1";
+        let admitted = "1.1.1.1 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 \
+            223.255.255.255 ::ffff:1.1.1.1 64:ff9b::101:101 2606:4700::1 example.com 1.example";
+        for (hosts, passes) in [(refused, false), (admitted, true)] {
+            for host in hosts.split_whitespace() {
+                assert_eq!(Guard::default().may_resolve(host), passes, "{host}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_name_is_judged_by_the_address_that_it_resolves_to() {
+        let mut guard = Guard::default();
+        let private = "10.1.2.3".parse().unwrap();
+        assert!(!guard.admits("hooks.example", private));
+        guard.allow("Hooks.example").unwrap();
+        assert!(guard.admits("hooks.example", private));
+        assert!(!guard.admits("other.example", private));
+    }
+
+    #[test]
+    fn the_allow_list_opens_only_what_it_names() {
+        let mut guard = Guard::default();
+        for entry in ["10.1.0.0/16", "[::1]"] {
+            guard.allow(entry).unwrap();
+        }
+        for host in ["10.1.255.1", "::ffff:10.1.0.1", "::1", "localhost"] {
+            assert!(guard.may_resolve(host), "{host}");
+        }
+        for host in ["10.2.0.1", "127.0.0.1"] {
+            assert!(!guard.may_resolve(host), "{host}");
+        }
+        for entry in [
+            "",
+            "10.0.0.0/33",
+            "http://a.example",
+            "a.example:80",
+            "*.example",
+        ] {
+            assert!(guard.allow(entry).is_err(), "{entry}");
+        }
+    }
+}

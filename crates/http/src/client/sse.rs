@@ -143,3 +143,57 @@ fn joined(mut earlier: BytesMut, line: &[u8]) -> Data {
     earlier.extend_from_slice(line);
     Data::Lines(earlier)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STREAM: &str = "\u{feff}data: one\n\n: comment\nid: 7\nretry: 5\n\nevent: error\n\
+        data:two\ndata\ndata:  ünï\n\ndatum: no\nevent: ping\ndata: 3\n\ndata: four\n\ndata: open";
+
+    fn parse<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Vec<(Name, Bytes)>> {
+        let mut parser = Parser::new(32);
+        let mut events = Vec::new();
+        for piece in pieces {
+            parser.feed(Bytes::copy_from_slice(piece));
+            while let Some(event) = parser.next()? {
+                events.push(event);
+            }
+        }
+        Ok(events)
+    }
+
+    #[test]
+    fn any_line_ending_and_any_split_give_the_same_events() {
+        let expected = [
+            (Name::Other, Bytes::from("one")),
+            (Name::Error, Bytes::from("two\n\n ünï")),
+            (Name::KeepAlive, Bytes::from("3")),
+            (Name::Other, Bytes::from("four")),
+        ];
+        for ending in ["\n", "\r", "\r\n"] {
+            let stream = STREAM.replace('\n', ending).into_bytes();
+            assert_eq!(parse(stream.chunks(1)).unwrap(), expected);
+            for second in 0..stream.len() {
+                for first in 0..=second {
+                    let pieces = [&stream[..first], &stream[first..second], &stream[second..]];
+                    assert_eq!(parse(pieces).unwrap(), expected, "{first} {second}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_limit_holds_for_one_line_for_many_and_for_one_without_end() {
+        let fits = format!("data: {}\n\n", "x".repeat(32));
+        assert_eq!(parse(fits.repeat(3).as_bytes().chunks(5)).unwrap().len(), 3);
+        for stream in [
+            fits.replace(": ", ": x"),
+            "data\n".repeat(40),
+            ":".repeat(60),
+        ] {
+            let error = parse(stream.as_bytes().chunks(5)).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::PayloadTooLarge);
+        }
+    }
+}
