@@ -17,7 +17,21 @@ pub use client::{Client, connect, connector, connector_with};
 #[cfg(feature = "server")]
 pub mod serve;
 #[cfg(feature = "server")]
-pub use serve::{Agents, Mount, serve};
+pub use {
+    a2akit_server as server,
+    a2akit_server::{
+        Agent, AgentError, AgentResult, ArtifactWriter, Limits, Outcome, Rate, RunningTask, Server,
+        ServerBuilder, Tenants, Turn,
+    },
+    a2akit_store as store,
+    serve::{Agents, Mount, serve},
+};
+
+#[cfg(feature = "demo")]
+pub use a2akit_server::demo;
+
+#[cfg(feature = "webhooks")]
+pub mod webhooks;
 
 #[cfg(feature = "v03")]
 pub mod v03;

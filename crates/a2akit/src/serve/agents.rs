@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use a2akit_core::{AgentCard, BoxFuture, Handler, MAX_ID_BYTES, Result};
 use a2akit_http::server::CardService;
+use a2akit_server::Server;
 
 use super::misconfigured;
 
@@ -61,6 +62,22 @@ impl Mount {
     {
         self.shut_down = Some(Box::new(move |grace| Box::pin(shut_down(grace))));
         self
+    }
+}
+
+/// An agent with its own card, whose turns are drained at shutdown.
+impl From<Server> for Mount {
+    fn from(server: Server) -> Self {
+        #[cfg(feature = "v03")]
+        server.add_webhook_format(crate::Version::V0_3, |task| {
+            let mut body = crate::JsonWriter::default();
+            a2akit_v03::write_webhook(task, &mut body);
+            body.into_vec()
+        });
+        Self::new(server.clone(), server.card().clone()).on_shutdown(move |grace| {
+            let server = server.clone();
+            async move { server.shutdown(grace).await }
+        })
     }
 }
 

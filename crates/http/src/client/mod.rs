@@ -59,6 +59,11 @@ impl HttpClient {
         HttpClientBuilder::default()
     }
 
+    /// The default settings, for [public addresses only](HttpClientBuilder::public_only).
+    pub fn public_only() -> Self {
+        Self::builder().public_only().finish()
+    }
+
     /// Opens a connection for HTTP/2 to the host of an `http` or `https` URL, with this client's
     /// TLS settings, connect time-out and address guard.
     pub async fn dial_http2(&self, url: &Uri) -> Result<Socket> {

@@ -1,0 +1,11 @@
+//! The manual's pages, so that their Rust blocks are compiled and run as tests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {}

@@ -1,0 +1,4 @@
+//! Runs every example as its readers would.
+
+mod hello;
+mod process;
