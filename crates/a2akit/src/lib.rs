@@ -9,6 +9,11 @@ pub use a2akit_jsonrpc as jsonrpc;
 #[cfg(feature = "rest")]
 pub use a2akit_rest as rest;
 
+#[cfg(feature = "auth")]
+pub mod auth;
+#[cfg(feature = "jws")]
+pub mod jws;
+
 #[cfg(feature = "client")]
 pub mod client;
 #[cfg(feature = "client")]

@@ -13,6 +13,8 @@ mod client;
 #[cfg(feature = "server")]
 mod server;
 
+#[cfg(feature = "server")]
+pub use a2akit_jws::{KeySet, RemoteKeySet};
 #[cfg(feature = "client")]
 pub use client::{Credential, Credentials, DeviceLogin, OAuthClient, OAuthEndpoints, OAuthToken};
 #[cfg(feature = "server")]

@@ -10,6 +10,7 @@ use a2akit_http::server::CardService;
 use a2akit_server::Server;
 
 use super::misconfigured;
+use super::security::Security;
 
 /// The first segments of the paths that the agent at the root answers.
 const RESERVED: [&str; 4] = ["tasks", "extendedAgentCard", "v1", ".well-known"];
@@ -22,6 +23,7 @@ pub(super) type Table = BTreeMap<String, Arc<Mount>>;
 pub struct Mount {
     pub(super) handler: Arc<dyn Handler>,
     pub(super) card: AgentCard,
+    pub(super) security: Security,
     pub(super) sign: Option<Sign>,
     pub(super) shut_down: Option<ShutDown>,
     /// The card as it was served lately, by the URL that it names.
@@ -35,6 +37,7 @@ impl Mount {
         Self {
             handler: Arc::new(handler),
             card,
+            security: Security::default(),
             sign: None,
             shut_down: None,
             published: Mutex::default(),
@@ -108,7 +111,9 @@ impl Agents {
     pub fn insert(&self, name: &str, agent: impl Into<Mount>) -> Result<()> {
         let name = name.trim_matches('/');
         check_name(name)?;
-        let _replaced = self.write().insert(name.to_owned(), Arc::new(agent.into()));
+        let mount = agent.into().secured(name);
+        mount.check_security()?;
+        let _replaced = self.write().insert(name.to_owned(), Arc::new(mount));
         Ok(())
     }
 
@@ -141,7 +146,8 @@ impl Agents {
 impl<T: Into<Mount>> From<T> for Agents {
     fn from(agent: T) -> Self {
         let agents = Self::new();
-        agents.write().insert(String::new(), Arc::new(agent.into()));
+        let mount = Arc::new(agent.into().secured(""));
+        agents.write().insert(String::new(), mount);
         agents
     }
 }

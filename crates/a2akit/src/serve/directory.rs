@@ -32,6 +32,7 @@ impl Directory {
     pub(super) fn new(agents: Agents, publisher: Publisher) -> Result<Self> {
         let table = agents.read().clone();
         for (name, mount) in table {
+            mount.check_security()?;
             publisher.card(&Entry { name, mount }, None)?;
         }
         Ok(Self {
@@ -109,6 +110,7 @@ impl Directory {
         };
         let mut response = entry.mount.handler.call(request, context).await?;
         if let (Some(url), Payload::Card(card)) = (card_url, &mut response.payload) {
+            entry.mount.declare_security(card);
             self.publisher.finish(card, &entry, &url)?;
         }
         Ok(response)

@@ -5,6 +5,7 @@ mod bound;
 mod directory;
 mod publisher;
 mod router;
+mod security;
 mod signals;
 
 use std::fmt;

@@ -1,0 +1,61 @@
+//! Signing and verifying Agent Cards.
+
+pub use a2akit_jws::*;
+
+#[cfg(feature = "client")]
+pub use connector::Trusting;
+
+#[cfg(feature = "client")]
+mod connector {
+    use std::sync::Arc;
+
+    use super::{TrustStore, VerifiedCard, VerifyError};
+    use crate::client::Connector;
+    use crate::{AgentCard, Error, ErrorKind, Result};
+
+    /// Has a [`Connector`] require signed cards.
+    pub trait Trusting {
+        /// Takes only cards that a publisher in `store` signed, and uses only their signed part.
+        ///
+        /// A card from a URL must come from one of that publisher's origins, so that one trusted
+        /// agent cannot be passed off as another. A refusal is
+        /// [`PermissionDenied`](ErrorKind::PermissionDenied).
+        fn trusting(self, store: TrustStore) -> Self;
+    }
+
+    impl Trusting for Connector {
+        fn trusting(self, store: TrustStore) -> Self {
+            let store = Arc::new(store);
+            self.verify_cards_with(move |bytes, url| {
+                let store = Arc::clone(&store);
+                async move {
+                    let verified = store.verify_online(bytes).await.map_err(refusal)?;
+                    accept(&verified, url.map(|url| url.to_string()))
+                }
+            })
+        }
+    }
+
+    fn accept(verified: &VerifiedCard, source: Option<String>) -> Result<AgentCard> {
+        let card = verified.card().clone();
+        let publisher = verified.publisher();
+        if source.is_some_and(|url| !publisher.owns(&url)) {
+            let message = format!(
+                "the card is {:?}'s, and came from elsewhere",
+                publisher.name()
+            );
+            return Err(Error::new(ErrorKind::PermissionDenied, message).unsent());
+        }
+        Ok(card)
+    }
+
+    fn refusal(error: VerifyError) -> Error {
+        let kind = match error {
+            VerifyError::KeysUnavailable(_) => ErrorKind::Unavailable,
+            _ => ErrorKind::PermissionDenied,
+        };
+        Error::new(kind, format!("the card is not trusted: {error}"))
+            .with_source(error)
+            .unsent()
+    }
+}
