@@ -1,1 +1,3 @@
 //! The library as its users meet it, over real connections.
+
+mod http;

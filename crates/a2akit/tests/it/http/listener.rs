@@ -1,0 +1,209 @@
+//! These use real sockets, which paused time would outrun, so their limits are short.
+
+use std::time::Duration;
+
+use a2akit::serve::ConnectionLimits;
+use a2akit::{AgentInterface, ErrorKind};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{sleep, timeout};
+
+use super::support::{PATIENCE, Running, Scripted, dial, event, read_to_close, read_until};
+
+const SHORT: Duration = Duration::from_millis(100);
+const LIST: &str = "GET /tasks HTTP/1.1\r\nhost: localhost\r\n\r\n";
+const SUBSCRIBE: &str = "GET /tasks/t:subscribe HTTP/1.1\r\nhost: localhost\r\n\r\n";
+
+fn post(path: &str, headers: &str) -> String {
+    format!(
+        "POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n{headers}\r\n\r\n"
+    )
+}
+
+async fn limited(handler: &Scripted, change: impl FnOnce(&mut ConnectionLimits)) -> Running {
+    let mut limits = ConnectionLimits::default();
+    change(&mut limits);
+    Running::start(handler.serve().connection_limits(limits)).await
+}
+
+#[tokio::test]
+async fn admission_and_the_stated_length_are_checked_before_the_body_comes() {
+    let server = Running::start(Scripted::echo().serve()).await;
+    for path in ["/", "/message:send"] {
+        for (headers, status) in [
+            ("x-refuse: 1\r\ncontent-length: 10", "401"),
+            ("content-length: 33554433", "413"),
+            (
+                "expect: 100-continue\r\ncontent-length: 9000000000000",
+                "413",
+            ),
+        ] {
+            let mut socket = dial(server.address, &post(path, headers)).await;
+            let reply = read_until(&mut socket, "ErrorInfo").await;
+            assert!(reply.starts_with(&format!("HTTP/1.1 {status}")), "{reply}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn one_size_limit_governs_every_binding() {
+    let server = Running::start(Scripted::echo().serve().max_message_bytes(1000)).await;
+    for binding in [
+        AgentInterface::JSONRPC,
+        AgentInterface::REST,
+        AgentInterface::GRPC,
+    ] {
+        let client = a2akit::connector()
+            .binding(binding)
+            .connect(&*server.url)
+            .await
+            .unwrap();
+        client.send_message("x".repeat(500)).await.unwrap();
+        let error = client.send_message("x".repeat(1000)).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::PayloadTooLarge, "{binding}");
+    }
+    let chunks = format!("200\r\n{}\r\n", " ".repeat(0x200)).repeat(2);
+    let unsized_body = post("/", "transfer-encoding: chunked") + &chunks;
+    read_until(&mut dial(server.address, &unsized_body).await, " 413 ").await;
+}
+
+#[tokio::test]
+async fn a_caller_that_sends_everything_first_still_gets_its_refusal() {
+    let server = Running::start(Scripted::echo().serve().max_message_bytes(1000)).await;
+    let request = post("/", "content-length: 20000000") + &" ".repeat(20_000_000);
+    read_until(
+        &mut dial(server.address, &request).await,
+        "limit of 1000 bytes",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_body_that_stalls_gets_408() {
+    let server = Running::start(Scripted::echo().serve().body_timeout(SHORT)).await;
+    let socket = dial(server.address, &(post("/", "content-length: 100") + "{")).await;
+    assert!(read_to_close(socket).await.starts_with("HTTP/1.1 408"));
+}
+
+#[tokio::test]
+async fn a_head_that_trickles_is_cut() {
+    let server = limited(&Scripted::echo(), |limits| limits.header_timeout = SHORT).await;
+    assert_eq!(read_to_close(dial(server.address, "").await).await, "");
+    let mut socket = dial(server.address, LIST).await;
+    read_until(&mut socket, "{}").await;
+    socket
+        .write_all(b"GET /tasks HTTP/1.1\r\nx: ")
+        .await
+        .unwrap();
+    let trickle = async {
+        while socket.write_all(b"y").await.is_ok() {
+            sleep(SHORT / 10).await;
+        }
+    };
+    timeout(PATIENCE, trickle).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_idle_connection_is_closed() {
+    let server = limited(&Scripted::echo(), |limits| limits.idle_timeout = SHORT).await;
+    assert!(
+        read_to_close(dial(server.address, LIST).await)
+            .await
+            .ends_with("{}")
+    );
+}
+
+#[tokio::test]
+async fn a_quiet_stream_is_neither_idle_nor_stalled() {
+    let (handler, events) = Scripted::streaming();
+    let server = limited(&handler, |it| {
+        (it.idle_timeout, it.stall_timeout) = (SHORT, SHORT)
+    })
+    .await;
+    events.send(event("first")).unwrap();
+    let mut socket = dial(server.address, SUBSCRIBE).await;
+    read_until(&mut socket, "first").await;
+    sleep(4 * SHORT).await;
+    events.send(event("second")).unwrap();
+    read_until(&mut socket, "second").await;
+}
+
+#[tokio::test]
+async fn a_reader_that_stalls_is_cut_on_either_protocol() {
+    for http2 in [false, true] {
+        let (handler, events) = Scripted::streaming();
+        let large = event(&"x".repeat(1 << 20));
+        (0..64).for_each(|_| events.send(large.clone()).unwrap());
+        let server = limited(&handler, |limits| limits.stall_timeout = SHORT).await;
+        let _unread: Box<dyn Send> = if http2 {
+            let socket = TokioIo::new(dial(server.address, "").await);
+            let handshake = hyper::client::conn::http2::handshake(TokioExecutor::new(), socket);
+            let (mut sender, connection) = handshake.await.unwrap();
+            tokio::spawn(connection);
+            let request = http::Request::get(format!("{}/tasks/t:subscribe", server.url));
+            let reply = sender
+                .send_request(request.body(String::new()).unwrap())
+                .await;
+            Box::new((sender, reply.unwrap()))
+        } else {
+            Box::new(dial(server.address, SUBSCRIBE).await)
+        };
+        timeout(PATIENCE, events.closed()).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_connection_past_the_limit_is_told_to_come_back() {
+    let server = limited(&Scripted::echo(), |limits| limits.max_connections = 1).await;
+    let mut first = dial(server.address, LIST).await;
+    read_until(&mut first, "{}").await;
+    let answer = server.get("/tasks").await;
+    assert_eq!((answer.status, answer.header("retry-after")), (503, "1"));
+    first.shutdown().await.unwrap();
+    read_to_close(first).await;
+    assert_eq!(server.get("/tasks").await.status, 200);
+}
+
+#[tokio::test]
+async fn without_grpc_or_tls_there_is_no_http2() {
+    let server = Running::start(Scripted::echo().serve().bindings([AgentInterface::REST])).await;
+    let socket = dial(server.address, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await;
+    assert_eq!(read_to_close(socket).await, "");
+}
+
+#[tokio::test]
+async fn shutdown_closes_the_port_and_lets_streams_finish_within_the_grace() {
+    for finishes in [true, false] {
+        let (handler, events) = Scripted::streaming();
+        let (told, mut graces) = mpsc::unbounded_channel();
+        let mount = handler.mount().on_shutdown(move |grace| {
+            told.send(grace).unwrap();
+            async {}
+        });
+        let (stop, stopped) = oneshot::channel::<()>();
+        let grace = if finishes { 2 * PATIENCE } else { SHORT };
+        let serve = a2akit::serve("127.0.0.1:0", mount)
+            .grace(grace)
+            .shutdown_on(stopped);
+        let bound = serve.bind().await.unwrap();
+        let address = bound.local_addr();
+        let running = tokio::spawn(bound.run());
+        events.send(event("first")).unwrap();
+        let idle = dial(address, "").await;
+        let mut stream = dial(address, SUBSCRIBE).await;
+        read_until(&mut stream, "first").await;
+
+        drop(stop);
+        assert_eq!(graces.recv().await, Some(grace));
+        assert!(TcpStream::connect(address).await.is_err());
+        read_to_close(idle).await;
+        events.send(event("second")).unwrap();
+        let _kept_open = (!finishes).then_some(events);
+        let rest = read_to_close(stream).await;
+        assert!(rest.contains("second"));
+        assert_eq!(rest.ends_with("0\r\n\r\n"), finishes);
+        timeout(PATIENCE, running).await.unwrap().unwrap();
+    }
+}

@@ -1,0 +1,79 @@
+use a2akit::client::HttpClient;
+use a2akit::serve::Tls;
+use a2akit::{AgentInterface, ClientCertificates};
+use rcgen::{CertifiedKey, KeyPair, generate_simple_self_signed};
+
+use super::support::{Running, Scripted};
+
+fn identity(name: &str) -> (String, String, Vec<u8>) {
+    let CertifiedKey::<KeyPair> { cert, signing_key } =
+        generate_simple_self_signed([name.to_owned()]).unwrap();
+    (cert.pem(), signing_key.serialize_pem(), cert.der().to_vec())
+}
+
+#[tokio::test]
+async fn every_binding_runs_over_tls_and_sees_a_verified_client() {
+    let (chain, key, _) = identity("127.0.0.1");
+    let (client_chain, client_key, client_der) = identity("client.test");
+    let (stranger_chain, stranger_key, _) = identity("client.test");
+    let saved_on_windows = |pem: &str| format!("\u{feff}{}", pem.replace('\n', "\r\n"));
+    let tls = Tls::mutual_from_pem(
+        saved_on_windows(&chain),
+        saved_on_windows(&key),
+        &client_chain,
+    );
+    let handler = Scripted::echo();
+    let server = Running::start(handler.serve().tls(tls.unwrap())).await;
+    let anonymous = || HttpClient::builder().root_certificates(&chain);
+    for binding in [
+        AgentInterface::JSONRPC,
+        AgentInterface::REST,
+        AgentInterface::GRPC,
+    ] {
+        for (http, expected) in [
+            (anonymous(), None),
+            (
+                anonymous().identity(&client_chain, &client_key),
+                Some(client_der.clone()),
+            ),
+        ] {
+            let connector = a2akit::connector_with(http.build().unwrap()).binding(binding);
+            let client = connector.connect(&*server.url).await.unwrap();
+            assert_eq!(client.send_message("hi").await.unwrap().text(), "hi");
+            let (_, context) = handler.last_call();
+            let seen = context
+                .extensions
+                .get()
+                .map(|ClientCertificates(chain)| chain[0].to_vec());
+            assert_eq!(seen, expected, "{binding}");
+        }
+    }
+    let stranger = anonymous()
+        .identity(stranger_chain, stranger_key)
+        .build()
+        .unwrap();
+    assert!(
+        a2akit::connector_with(stranger)
+            .retries(0)
+            .connect(&*server.url)
+            .await
+            .is_err()
+    );
+}
+
+#[test]
+fn files_that_do_not_fit_are_named() {
+    let ((chain, key, _), (_, other_key, _)) = (identity("a.test"), identity("b.test"));
+    for (tls, cause) in [
+        (Tls::from_pem(&key, &key), "the certificate chain"),
+        (Tls::from_pem(&chain, &chain), "the private key"),
+        (
+            Tls::from_pem(&chain, &other_key),
+            "the certificate with this key",
+        ),
+        (Tls::mutual_from_pem(&chain, &key, ""), "the client roots"),
+    ] {
+        let error = tls.unwrap_err();
+        assert!(error.message().contains(cause), "{error}");
+    }
+}
