@@ -1,3 +1,4 @@
 //! The library as its users meet it, over real connections.
 
+mod behaviour;
 mod http;
