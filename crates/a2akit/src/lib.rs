@@ -8,6 +8,8 @@ pub use a2akit_http as http;
 pub use a2akit_jsonrpc as jsonrpc;
 #[cfg(feature = "rest")]
 pub use a2akit_rest as rest;
+#[cfg(feature = "sqlite")]
+pub use a2akit_store_sqlite as sqlite;
 
 #[cfg(feature = "auth")]
 pub mod auth;

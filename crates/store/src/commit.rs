@@ -50,8 +50,8 @@ pub enum Fence {
     Epoch(u64),
 }
 
-/// How far a task has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// How far a task has come. A later head is greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Head {
     /// Grows whenever the right to write changes hands.
     pub epoch: u64,

@@ -4,13 +4,18 @@
 //! protocol rule: it never applies an event. Writers are fenced by an epoch, and one clock, the
 //! store's, decides when a lease has run out. So one process and many replicas run the same code.
 //!
-//! [`MemoryStore`] is the default.
+//! [`MemoryStore`] is the default. The feature `sql` holds what the durable stores share, and the
+//! feature `suite` the tests that every store must pass.
 
 mod commit;
 mod key;
 mod memory;
 mod outbox;
 mod query;
+#[cfg(feature = "sql")]
+pub mod sql;
+#[cfg(feature = "suite")]
+pub mod suite;
 mod watch;
 
 use std::time::Duration;
@@ -48,14 +53,15 @@ pub trait Store: Outbox {
 
     /// Tells `listener` of every commit to the task from now on, by any process, until the
     /// [`Watch`] is dropped. The task need not exist yet. Calls may be merged, repeated or out of
-    /// order, but the latest head must arrive within a second.
+    /// order, but the latest head must arrive within a second. A deletion need only be told if the
+    /// task has been loaded or committed since the watch began.
     fn watch(&self, key: &Key, listener: std::sync::Arc<dyn Listener>) -> Watch;
 
     /// Up to `limit` tasks that have fallen [due](Commit::due_in), in any scope. Each is made due
     /// again after `hold`, so that no other claim gets it meanwhile.
     fn claim(&self, hold: Duration, limit: usize) -> BoxFuture<'_, Result<Vec<Lease>>>;
 
-    /// Makes each of these tasks due after `hold`, unless its epoch has moved.
+    /// Makes each of these tasks due after `hold`, unless its epoch has moved or it is never due.
     fn renew<'a>(&'a self, leases: &'a [Lease], hold: Duration) -> BoxFuture<'a, Result<()>>;
 
     /// The task that was committed with this [message id](Commit::message_id).

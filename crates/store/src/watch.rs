@@ -52,9 +52,7 @@ pub struct Watchers(Mutex<HashMap<Key, Audience>>);
 impl Watchers {
     /// Adds a listener.
     pub fn add(&self, key: &Key, listener: Arc<dyn Listener>) {
-        let mut audiences = self.lock();
-        let audience = audiences.entry(key.clone()).or_default();
-        Arc::make_mut(&mut audience.0).push(listener);
+        self.lock().entry(key.clone()).or_default().add(listener);
     }
 
     /// Removes a listener, and says whether it was the task's last.
@@ -63,11 +61,7 @@ impl Watchers {
         let Some(audience) = audiences.get_mut(key) else {
             return true;
         };
-        let listeners = Arc::make_mut(&mut audience.0);
-        if let Some(place) = listeners.iter().position(|one| Arc::ptr_eq(one, listener)) {
-            listeners.swap_remove(place);
-        }
-        listeners.is_empty() && audiences.remove(key).is_some()
+        audience.remove(listener) && audiences.remove(key).is_some()
     }
 
     /// A task's listeners at this moment, if it has any.
@@ -88,6 +82,21 @@ impl Watchers {
 /// The listeners of one task, as one.
 #[derive(Clone, Default)]
 pub struct Audience(Arc<Vec<Arc<dyn Listener>>>);
+
+impl Audience {
+    pub(crate) fn add(&mut self, listener: Arc<dyn Listener>) {
+        Arc::make_mut(&mut self.0).push(listener);
+    }
+
+    /// Removes a listener, and says whether none is left.
+    pub(crate) fn remove(&mut self, listener: &Arc<dyn Listener>) -> bool {
+        let listeners = Arc::make_mut(&mut self.0);
+        if let Some(place) = listeners.iter().position(|one| Arc::ptr_eq(one, listener)) {
+            listeners.swap_remove(place);
+        }
+        listeners.is_empty()
+    }
+}
 
 impl Listener for Audience {
     fn advanced(&self, head: Head, events: &[Event]) {

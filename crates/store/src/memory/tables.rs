@@ -215,8 +215,10 @@ impl Tables {
         let doomed = |row: &Row| match which {
             Purge::Owner(owner) => row.scope.owner() == owner,
             Purge::OlderThan(age) => {
-                let latest = now.saturating_sub(*age).as_micros() as i64;
-                row.state.is_terminal() && row.updated <= latest && row.hook_due().is_none()
+                let ended_by = |latest: Duration| row.updated <= latest.as_micros() as i64;
+                row.state.is_terminal()
+                    && now.checked_sub(*age).is_some_and(ended_by)
+                    && row.hook_due().is_none()
             }
         };
         let rows = self.index.rows.iter().filter(|(_, row)| doomed(row));

@@ -1,0 +1,374 @@
+//! What a database does for a [`SqlStore`](super::SqlStore). Only a database's own crate needs this.
+//!
+//! Times and waits are in microseconds, and states are their protobuf numbers. Names are bytes,
+//! since they may hold NUL.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use a2akit_core::{BoxError, BoxFuture, Error, ErrorKind, Result, TaskState};
+use aws_lc_rs::digest;
+use bytes::Bytes;
+
+pub use super::feed::Feed;
+use crate::{Committed, Fence, Head, HookAdded, Key, Purge, Scope};
+
+/// The SQL half of a store. Each call is one transaction, ends within a bounded time, and means
+/// what the [`Store`](crate::Store) or [`Outbox`](crate::Outbox) method of its name does.
+pub trait Database: Send + Sync + 'static {
+    /// How many calls of [`commit`](Self::commit) are worth having under way at once.
+    fn writers(&self) -> usize {
+        1
+    }
+
+    /// Makes each change whose conditions hold, and gives the outcomes in the same order. The
+    /// changes are sorted by task, which is the order in which to lock.
+    fn commit(&self, changes: Arc<[Change]>) -> BoxFuture<'_, Result<Vec<Committed>>>;
+
+    /// Tells other processes that a task has changed, if there is a way to.
+    fn announce(&self, _task: Digest) {}
+
+    /// One task, whole.
+    fn load(&self, task: Digest) -> BoxFuture<'_, Result<Option<TaskRow>>>;
+
+    /// For each of these tasks that exists, its batches of events that end after the given number,
+    /// until they come to `bytes`.
+    fn logs(&self, after: Vec<(Digest, i64)>, bytes: i64) -> BoxFuture<'_, Result<Vec<Log>>>;
+
+    /// A page of tasks, without their notes.
+    fn list(&self, listing: Listing) -> BoxFuture<'_, Result<Found>>;
+
+    /// Tasks that are due, each with its epoch.
+    fn claim(
+        &self,
+        namespace: Arc<str>,
+        hold: i64,
+        limit: i64,
+    ) -> BoxFuture<'_, Result<Vec<(KeyRow, u64)>>>;
+
+    /// Renews tasks, each at an epoch. They are sorted.
+    fn renew(&self, held: Vec<(Digest, i64)>, hold: i64) -> BoxFuture<'_, Result<()>>;
+
+    /// The id of the task that has this message.
+    fn sent(&self, message: Digest) -> BoxFuture<'_, Result<Option<Vec<u8>>>>;
+
+    /// Deletes the doomed among the next few tasks. `after` is empty at first, and then the last
+    /// [`Slice::next`].
+    fn purge(&self, doomed: Doomed, after: Vec<u8>) -> BoxFuture<'_, Result<Slice>>;
+
+    /// Adds or replaces a webhook.
+    fn put_hook(&self, task: Digest, hook: HookRow, most: i64) -> BoxFuture<'_, Result<HookAdded>>;
+
+    /// A task's webhooks.
+    fn hooks(&self, task: Digest) -> BoxFuture<'_, Result<Option<Vec<HookRow>>>>;
+
+    /// Removes a webhook.
+    fn remove_hook(&self, task: Digest, id: Vec<u8>) -> BoxFuture<'_, Result<bool>>;
+
+    /// Webhooks that are behind and due.
+    fn lease_hooks(
+        &self,
+        namespace: Arc<str>,
+        token: i64,
+        hold: i64,
+        limit: i64,
+    ) -> BoxFuture<'_, Result<Vec<LeasedHook>>>;
+
+    /// Records a sender's progress.
+    fn settle_hook(&self, settlement: Settlement) -> BoxFuture<'_, Result<Option<u64>>>;
+}
+
+/// Stands in an index for a name with its namespace and scope, which together may be too long for
+/// one. It is 128 bits of SHA-256, so nobody can find a name that passes for another's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Digest(pub [u8; 16]);
+
+pub(super) enum Name<'a> {
+    Scope,
+    Task(&'a str),
+    Context(&'a str),
+    Message(&'a str),
+}
+
+impl Digest {
+    /// Part of the stored format.
+    pub(super) fn of(namespace: &str, scope: &Scope, name: Name<'_>) -> Self {
+        let (kind, name) = match name {
+            Name::Scope => (b's', ""),
+            Name::Task(id) => (b't', id),
+            Name::Context(id) => (b'c', id),
+            Name::Message(id) => (b'm', id),
+        };
+        let mut input = Vec::with_capacity(128);
+        input.push(kind);
+        for part in [namespace, scope.tenant(), scope.owner(), name] {
+            input.extend_from_slice(part.as_bytes());
+            // UTF-8 never holds this byte.
+            input.push(0xff);
+        }
+        let mut short = [0; 16];
+        short.copy_from_slice(&digest::digest(&digest::SHA256, &input).as_ref()[..16]);
+        Self(short)
+    }
+}
+
+/// A [`Commit`](crate::Commit) in its stored form.
+#[derive(Debug)]
+pub struct Change {
+    /// The task.
+    pub task: Digest,
+    /// What only a new task states. It is there exactly when the fence is [`Fence::New`].
+    pub birth: Option<Birth>,
+    /// What must be true of the task.
+    pub fence: Fence,
+    /// Its epoch from now on.
+    pub epoch: i64,
+    /// Its state from now on.
+    pub state: i32,
+    /// When the status was set, if it has changed. A new task has one.
+    pub updated: Option<i64>,
+    /// Events to append.
+    pub events: Option<Batch>,
+    /// The task after those events. A new task has one.
+    pub snapshot: Option<Snapshot>,
+    /// Notes to replace the stored ones.
+    pub notes: Option<Bytes>,
+    /// How long until the task is due; `None` for never.
+    pub due_in: Option<i64>,
+    /// A webhook to add or replace.
+    pub hook: Option<HookRow>,
+    /// A message id to remember.
+    pub message: Option<Digest>,
+}
+
+/// What never changes about a task.
+#[derive(Debug)]
+pub struct Birth {
+    /// The namespace.
+    pub namespace: Arc<str>,
+    /// The task's name within it.
+    pub key: Key,
+    /// Stands for its scope.
+    pub scope: Digest,
+    /// Stands for its context.
+    pub context: Digest,
+}
+
+/// The events of one commit, which share a row.
+#[derive(Debug)]
+pub struct Batch {
+    /// How many there are.
+    pub count: i64,
+    /// Whether a reader who wants no artifacts can pass over all of them.
+    pub only_artifacts: bool,
+    /// The JSON of each on a line, after `!` if it is the last of its stream.
+    pub lines: Vec<u8>,
+}
+
+/// A task's JSON in two parts, so that a listing need not read the larger.
+#[derive(Debug)]
+pub struct Snapshot {
+    /// The task without its artifacts.
+    pub outline: Vec<u8>,
+    /// The array of artifacts; empty if there are none or they are not wanted.
+    pub artifacts: Vec<u8>,
+}
+
+/// A stored task.
+#[derive(Debug)]
+pub struct TaskRow {
+    /// Its id.
+    pub id: Vec<u8>,
+    /// How far it has come.
+    pub head: Head,
+    /// Its state.
+    pub state: i32,
+    /// When its status was set.
+    pub updated: i64,
+    /// Its latest snapshot.
+    pub snapshot: Snapshot,
+    /// The [lines](Batch::lines) of each batch since then.
+    pub tail: Vec<Vec<u8>>,
+    /// Its notes.
+    pub notes: Vec<u8>,
+}
+
+/// A stretch of a task's log.
+#[derive(Debug)]
+pub struct Log {
+    /// The task.
+    pub task: Digest,
+    /// How far it has come.
+    pub head: Head,
+    /// The [lines](Batch::lines) of consecutive batches.
+    pub batches: Vec<Vec<u8>>,
+    /// The number of the last event in them, if there are any.
+    pub through: u64,
+}
+
+/// A [`Query`](crate::Query) with every bound filled in.
+#[derive(Debug)]
+pub struct Listing {
+    /// The scope.
+    pub scope: Digest,
+    /// The context, if only one is wanted.
+    pub context: Option<Digest>,
+    /// The states that are wanted.
+    pub states: Vec<i32>,
+    /// The earliest status time.
+    pub updated_from: i64,
+    /// The page starts below this status time and [id](Self::below_id).
+    pub below_updated: i64,
+    /// See [`below_updated`](Self::below_updated).
+    pub below_id: Vec<u8>,
+    /// The most to return.
+    pub limit: i64,
+    /// Whether artifacts are wanted.
+    pub artifacts: bool,
+}
+
+/// What a [`Listing`] found.
+#[derive(Debug)]
+pub struct Found {
+    /// The page, latest first.
+    pub rows: Vec<TaskRow>,
+    /// Whether more follow.
+    pub more: bool,
+    /// How many match, on all pages.
+    pub total: u64,
+}
+
+/// A task's name within its namespace.
+#[derive(Debug)]
+pub struct KeyRow {
+    /// The tenant.
+    pub tenant: Vec<u8>,
+    /// The owner.
+    pub owner: Vec<u8>,
+    /// The id.
+    pub id: Vec<u8>,
+}
+
+/// The tasks of a namespace that a purge deletes.
+#[derive(Clone, Debug)]
+pub struct Doomed {
+    /// The namespace.
+    pub namespace: Arc<str>,
+    /// All of this owner's.
+    pub owner: Option<String>,
+    /// Those in a [final state](Self::final_states) since this time, with no webhook behind.
+    pub ended_by: Option<i64>,
+}
+
+impl Doomed {
+    pub(super) fn new(namespace: Arc<str>, which: &Purge) -> Self {
+        let (owner, ended_by) = match which {
+            Purge::Owner(owner) => (Some(owner.clone()), None),
+            Purge::OlderThan(age) => (None, Some(now() - super::encoding::micros(*age))),
+        };
+        Self {
+            namespace,
+            owner,
+            ended_by,
+        }
+    }
+
+    /// The states of tasks that have ended.
+    pub fn final_states() -> Vec<i32> {
+        let ended = TaskState::ALL.iter().filter(|state| state.is_terminal());
+        ended.map(|state| state.number()).collect()
+    }
+}
+
+/// One step of a purge.
+#[derive(Debug)]
+pub struct Slice {
+    /// The tasks that were deleted.
+    pub tasks: Vec<Digest>,
+    /// Where to go on, unless that was all.
+    pub next: Option<Vec<u8>>,
+}
+
+/// A stored webhook.
+pub struct HookRow {
+    /// Its id.
+    pub id: Vec<u8>,
+    /// Its settings, encrypted if there is a key.
+    pub settings: Vec<u8>,
+}
+
+impl std::fmt::Debug for HookRow {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("HookRow").finish_non_exhaustive()
+    }
+}
+
+/// A webhook that has just been leased.
+#[derive(Debug)]
+pub struct LeasedHook {
+    /// Its task.
+    pub key: KeyRow,
+    /// The webhook.
+    pub hook: HookRow,
+    /// The last event that needs no more sending.
+    pub delivered: i64,
+    /// How long the next has been put off.
+    pub waited: i64,
+}
+
+/// A sender's [`Progress`](crate::Progress) with one webhook.
+#[derive(Debug)]
+pub struct Settlement {
+    /// The task.
+    pub task: Digest,
+    /// The webhook.
+    pub id: Vec<u8>,
+    /// What it must be held under.
+    pub token: i64,
+    /// The last event that needs no more sending.
+    pub delivered: i64,
+    /// How long the next has been put off.
+    pub waited: i64,
+    /// How long until it is due again.
+    pub due_in: i64,
+    /// Whether the sender lets go of it.
+    pub release: bool,
+}
+
+/// Why a database cannot be used for now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outage {
+    /// It cannot be reached, read or written.
+    Away,
+    /// It is locked or overloaded.
+    Busy,
+    /// Its disk is full.
+    Full,
+}
+
+impl Outage {
+    /// The error to give, whose `cause` only the log will show.
+    pub fn error(self, cause: impl Into<BoxError>) -> Error {
+        let message = match self {
+            Self::Away => "the task database is unavailable",
+            Self::Busy => "the task database is busy",
+            Self::Full => "the task database is out of disk space",
+        };
+        (Error::new(ErrorKind::Unavailable, message).with_source(cause))
+            .with_retry_after(Duration::from_secs(1))
+    }
+}
+
+/// The error for a database that is in a `found` format, where this version knows up to `known`.
+pub fn too_new(found: i64, known: usize) -> Error {
+    let message = format!(
+        "a newer a2akit has written this database (format {found}, where this version reads up \
+         to {known}); upgrade to use it"
+    );
+    Error::new(ErrorKind::Internal, message)
+}
+
+/// This machine's time.
+pub fn now() -> i64 {
+    (SystemTime::UNIX_EPOCH.elapsed()).map_or(0, |since| since.as_micros() as i64)
+}
