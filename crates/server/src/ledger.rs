@@ -6,20 +6,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use a2akit_core::{Context, Error, ErrorKind, Result};
+use a2akit_core::{Context, Error, ErrorKind, PushConfigId, Result};
 use a2akit_store::Key;
 use tokio::time::Instant;
 
 use crate::sync::lock;
 use crate::{Limits, Rate};
 
-/// Another replica may end a waiting task. The store is asked after this long, then twice as long.
+/// Another replica may end a held task. The store is asked after this long, then twice as long.
 const FIRST_RECHECK: Duration = Duration::from_mins(1);
 
 pub(crate) struct Ledger {
     limits: Limits,
     accounts: Mutex<HashMap<Client, Arc<Account>>>,
-    waiting: Mutex<HashMap<Key, Waiting>>,
+    tasks: Mutex<HashMap<Key, Held>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -30,7 +30,7 @@ enum Client {
 
 #[derive(Default)]
 struct Account {
-    held: [AtomicUsize; 2],
+    held: [AtomicUsize; 3],
     /// When the caller will have paid off the calls that it has made.
     even_at: Mutex<Option<Instant>>,
 }
@@ -39,16 +39,20 @@ struct Account {
 pub(crate) enum Resource {
     Task,
     Stream,
+    Hook,
 }
 
-/// One task or stream on a caller's account, until dropped.
+/// One task, stream or webhook on a caller's account, until dropped.
 pub(crate) struct Permit {
     account: Arc<Account>,
     resource: Resource,
 }
 
-struct Waiting {
-    _permit: Permit,
+/// What stays on callers' accounts until a task ends.
+struct Held {
+    /// The task's own permit, once it has waited for an answer. Until then its turn has it.
+    task: Option<Permit>,
+    hooks: Vec<(PushConfigId, Permit)>,
     since: Instant,
     recheck_after: Duration,
 }
@@ -58,7 +62,7 @@ impl Ledger {
         Self {
             limits,
             accounts: Mutex::default(),
-            waiting: Mutex::default(),
+            tasks: Mutex::default(),
         }
     }
 
@@ -83,6 +87,7 @@ impl Ledger {
         let (limit, what) = match resource {
             Resource::Task => (self.limits.unfinished_tasks, "unfinished tasks"),
             Resource::Stream => (self.limits.streams, "open streams"),
+            Resource::Hook => (self.limits.push_configs, "push configs on unfinished tasks"),
         };
         let account = self.account(context);
         let held = account.held[resource as usize].fetch_add(1, Ordering::Relaxed);
@@ -95,18 +100,40 @@ impl Ledger {
         Ok(permit)
     }
 
+    /// `None` for a webhook that replaces one which is already counted.
+    pub(crate) fn acquire_hook(
+        &self,
+        key: &Key,
+        id: &PushConfigId,
+        context: &Context,
+    ) -> Result<Option<Permit>> {
+        let is_counted = (lock(&self.tasks).get(key))
+            .is_some_and(|held| held.hooks.iter().any(|(known, _)| known == id));
+        let permit = (!is_counted).then(|| self.acquire(Resource::Hook, context));
+        permit.transpose()
+    }
+
     /// Keeps a task on its caller's account while it waits for an answer.
     pub(crate) fn hold(&self, key: Key, permit: Permit) {
-        let waiting = Waiting {
-            _permit: permit,
-            since: Instant::now(),
-            recheck_after: FIRST_RECHECK,
-        };
-        lock(&self.waiting).insert(key, waiting);
+        lock(&self.tasks).entry(key).or_default().task = Some(permit);
+    }
+
+    /// Keeps a webhook on its caller's account until it is deleted or its task ends.
+    pub(crate) fn hold_hook(&self, key: Key, id: PushConfigId, permit: Permit) {
+        let mut tasks = lock(&self.tasks);
+        let hooks = &mut tasks.entry(key).or_default().hooks;
+        hooks.retain(|(known, _)| *known != id);
+        hooks.push((id, permit));
     }
 
     pub(crate) fn release(&self, key: &Key) {
-        lock(&self.waiting).remove(key);
+        lock(&self.tasks).remove(key);
+    }
+
+    pub(crate) fn release_hook(&self, key: &Key, id: &PushConfigId) {
+        if let Some(held) = lock(&self.tasks).get_mut(key) {
+            held.hooks.retain(|(known, _)| known != id);
+        }
     }
 
     /// Forgets idle callers, and gives the held tasks that are due to be looked up.
@@ -115,9 +142,9 @@ impl Ledger {
         lock(&self.accounts).retain(|_, account| {
             Arc::strong_count(account) > 1 || lock(&account.even_at).is_some_and(|at| at > now)
         });
-        let mut waiting = lock(&self.waiting);
-        let due = (waiting.iter_mut()).filter(|(_, task)| now - task.since >= task.recheck_after);
-        let put_off = |(key, task): (&Key, &mut Waiting)| {
+        let mut tasks = lock(&self.tasks);
+        let due = (tasks.iter_mut()).filter(|(_, task)| now - task.since >= task.recheck_after);
+        let put_off = |(key, task): (&Key, &mut Held)| {
             task.recheck_after *= 2;
             key.clone()
         };
@@ -134,6 +161,17 @@ impl Ledger {
             None => Client::Anonymous(context.peer.map(|peer| network(peer.ip()))),
         };
         lock(&self.accounts).entry(client).or_default().clone()
+    }
+}
+
+impl Default for Held {
+    fn default() -> Self {
+        Self {
+            task: None,
+            hooks: Vec::new(),
+            since: Instant::now(),
+            recheck_after: FIRST_RECHECK,
+        }
     }
 }
 

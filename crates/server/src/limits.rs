@@ -18,8 +18,10 @@ pub struct Limits {
     pub unfinished_tasks: usize,
     /// Open streams for each caller. The default is 10,000.
     pub streams: usize,
-    /// Webhooks on each task. The default is 16.
+    /// Webhooks on unfinished tasks, for each caller. The default is 100,000.
     pub push_configs: usize,
+    /// Webhooks on each task, finished or not. The default is 16.
+    pub push_configs_per_task: usize,
     /// Calls for each caller. The default is no limit.
     pub rate: Option<Rate>,
     /// A task that waits this long for an answer or an authorization fails. The default is 7 days.
@@ -42,7 +44,8 @@ impl Default for Limits {
         Self {
             unfinished_tasks: 50_000,
             streams: 10_000,
-            push_configs: 16,
+            push_configs: 100_000,
+            push_configs_per_task: 16,
             rate: None,
             waiting_time: Duration::from_hours(7 * 24),
             webhook_retry_time: Duration::from_hours(24),

@@ -66,10 +66,8 @@ pub(crate) async fn tidy_ledger(runtime: Weak<Runtime>) {
             return;
         };
         for key in runtime.ledger.tidy() {
-            match runtime.store.load(&key).await {
-                Ok(Some(record)) if !record.state.is_terminal() => {}
-                Ok(_) => runtime.ledger.release(&key),
-                Err(_) => break,
+            if runtime.release_if_ended(&key).await.is_err() {
+                break;
             }
             tokio::task::coop::consume_budget().await;
         }

@@ -72,6 +72,15 @@ impl Runtime {
         Ok(committed)
     }
 
+    /// Takes a task off its caller's account if it has ended or is gone.
+    pub(crate) async fn release_if_ended(&self, key: &Key) -> Result<()> {
+        let record = self.store.load(key).await?;
+        if record.is_none_or(|record| record.state.is_terminal()) {
+            self.ledger.release(key);
+        }
+        Ok(())
+    }
+
     /// Ends a task from outside its turn, which fences off its runner. `None` if the epoch has moved.
     pub(crate) async fn end_task(
         &self,

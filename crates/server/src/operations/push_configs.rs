@@ -30,11 +30,18 @@ impl Call<'_> {
     ) -> Result<Payload> {
         let key = self.scope.key(&config.task_id);
         let hook = self.hook(&mut config, &key.id, "")?;
-        let most = self.runtime.settings.limits.push_configs;
+        let ledger = &self.runtime.ledger;
+        let permit = ledger.acquire_hook(&key, &hook.id, &self.context)?;
+        let most = self.runtime.settings.limits.push_configs_per_task;
         match self.runtime.store.put_hook(&key, &hook, most).await? {
             HookAdded::Done => webhooks(self.runtime)?.configs_changed(),
             HookAdded::NoTask => return Err(Error::task_not_found(&key.id)),
             HookAdded::TooMany => return Err(self.too_many_hooks()),
+        }
+        if let Some(permit) = permit {
+            // In this order, so that a task which ends meanwhile cannot keep the permit.
+            ledger.hold_hook(key.clone(), hook.id, permit);
+            let _tidied_later = self.runtime.release_if_ended(&key).await;
         }
         Ok(Payload::PushConfig(config))
     }
@@ -83,6 +90,7 @@ impl Call<'_> {
         if !self.runtime.store.remove_hook(&key, &delete.id).await? {
             return Err(Error::task_not_found(&key.id));
         }
+        self.runtime.ledger.release_hook(&key, &delete.id);
         webhooks(self.runtime)?.configs_changed();
         Ok(Payload::Empty)
     }
@@ -110,7 +118,7 @@ impl Call<'_> {
     }
 
     pub(super) fn too_many_hooks(&self) -> Error {
-        let most = self.runtime.settings.limits.push_configs;
+        let most = self.runtime.settings.limits.push_configs_per_task;
         let message = format!("a task may have at most {most} push notification configs");
         Error::new(ErrorKind::ResourceExhausted, message)
     }

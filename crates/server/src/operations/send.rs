@@ -89,6 +89,10 @@ impl Call<'_> {
         let hook = (configuration.task_push_notification_config)
             .map(|mut config| self.hook(&mut config, &key.id, INLINE_CONFIG))
             .transpose()?;
+        let hook_permit = match &hook {
+            Some(hook) => runtime.ledger.acquire_hook(&key, &hook.id, &self.context)?,
+            None => None,
+        };
         let notes = Notes {
             asked: (settings.reruns > 0).then(|| asked.clone()),
             ..Notes::default()
@@ -127,7 +131,7 @@ impl Call<'_> {
             events
         });
         let (reply, replied) = oneshot::channel();
-        committer.hook = hook;
+        (committer.hook, committer.hook_permit) = (hook, hook_permit);
         committer.message_id = original.as_ref().map(|sent| sent.message_id.clone());
         committer.caller = Some((follow.awaited, reply));
         let turn = Turn {
@@ -184,7 +188,7 @@ impl Call<'_> {
         if let Some(hook) = hook {
             let hooks = self.hooks(&key.id).await?;
             let others = hooks.iter().filter(|known| known.id != hook.id);
-            if others.count() >= self.runtime.settings.limits.push_configs {
+            if others.count() >= self.runtime.settings.limits.push_configs_per_task {
                 return Err(self.too_many_hooks());
             }
         }

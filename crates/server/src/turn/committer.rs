@@ -25,8 +25,9 @@ pub(crate) struct Committer {
     /// Whether any of this turn's commits has been made.
     holds_task: bool,
     watch: Option<Watch>,
-    /// These two go with the first commit.
+    /// These three go with the first commit.
     pub(crate) hook: Option<Hook>,
+    pub(crate) hook_permit: Option<Permit>,
     pub(crate) message_id: Option<MessageId>,
     pub(crate) permit: Option<Permit>,
     pub(crate) caller: Option<(Awaited, oneshot::Sender<Result<Reply>>)>,
@@ -60,6 +61,7 @@ impl Committer {
             holds_task: false,
             watch: None,
             hook: None,
+            hook_permit: None,
             message_id: None,
             permit: None,
             caller: None,
@@ -105,7 +107,7 @@ impl Committer {
         };
         self.tell(last_word);
         journal.close();
-        (self.watch, self.permit) = (None, None);
+        (self.watch, self.permit, self.hook_permit) = (None, None, None);
         false
     }
 
@@ -125,6 +127,11 @@ impl Committer {
         };
         if let Some(permit) = (self.permit).take_if(|_| batch.ending == Some(Standing::Waiting)) {
             runtime.ledger.hold(journal.key.clone(), permit);
+        }
+        if let (Some(hook), Some(permit)) = (&self.hook, self.hook_permit.take())
+            && !batch.state.is_terminal()
+        {
+            (runtime.ledger).hold_hook(journal.key.clone(), hook.id.clone(), permit);
         }
         Commit {
             key: journal.key.clone(),
