@@ -3,7 +3,7 @@
 use a2akit_http::client::HttpClient;
 pub use a2akit_http::server::WebhookReceiver;
 
-use crate::Result;
+use crate::{EventStream, Result, Secret};
 
 /// What a server should post webhooks through: it reaches public addresses only, and follows no
 /// redirect. Give it to `ServerBuilder::webhooks`.
@@ -18,4 +18,12 @@ pub fn sender_allowing(private: impl IntoIterator<Item: AsRef<str>>) -> Result<H
             sender.allow_private(entry.as_ref())
         })
         .build()
+}
+
+/// As [`WebhookReceiver::new`], for posts in every protocol version that is compiled in.
+pub fn receiver(token: impl Into<Secret>) -> Result<(WebhookReceiver, EventStream)> {
+    let (receiver, events) = WebhookReceiver::new(token)?;
+    #[cfg(feature = "v03")]
+    let receiver = receiver.with_reader(|body| a2akit_v03::read_webhook(body));
+    Ok((receiver, events))
 }

@@ -1,7 +1,7 @@
-use a2akit::{AgentCard, AgentInterface, Agents};
+use a2akit::{AgentCard, Agents};
 use serde_json::json;
 
-use super::support::{JSON, Running, Scripted, refused, rpc};
+use super::support::{BINDINGS, JSON, Running, Scripted, refused, rpc};
 
 async fn serve(agents: &Agents) -> Running {
     Running::start(a2akit::serve("127.0.0.1:0", agents.clone())).await
@@ -15,11 +15,7 @@ async fn each_card_leads_to_its_own_agent_on_every_binding() {
         agents.insert(name, agent.mount()).unwrap();
     }
     let server = serve(&agents).await;
-    for binding in [
-        AgentInterface::JSONRPC,
-        AgentInterface::REST,
-        AgentInterface::GRPC,
-    ] {
+    for binding in BINDINGS {
         for (name, agent) in &named {
             let connector = a2akit::connector().binding(binding);
             let client = connector

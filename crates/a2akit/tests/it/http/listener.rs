@@ -1,20 +1,16 @@
 //! These use real sockets, which paused time would outrun, so their limits are short.
 
-use std::time::Duration;
-
 use a2akit::serve::ConnectionLimits;
 use a2akit::{AgentInterface, ErrorKind};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::io::AsyncWriteExt;
-use tokio::net::TcpStream;
-use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
-use super::support::{PATIENCE, Running, Scripted, dial, event, read_to_close, read_until};
+use super::support::{
+    BINDINGS, PATIENCE, Running, SHORT, SUBSCRIBE, Scripted, dial, event, read_to_close, read_until,
+};
 
-const SHORT: Duration = Duration::from_millis(100);
 const LIST: &str = "GET /tasks HTTP/1.1\r\nhost: localhost\r\n\r\n";
-const SUBSCRIBE: &str = "GET /tasks/t:subscribe HTTP/1.1\r\nhost: localhost\r\n\r\n";
 
 fn post(path: &str, headers: &str) -> String {
     format!(
@@ -50,16 +46,8 @@ async fn admission_and_the_stated_length_are_checked_before_the_body_comes() {
 #[tokio::test]
 async fn one_size_limit_governs_every_binding() {
     let server = Running::start(Scripted::echo().serve().max_message_bytes(1000)).await;
-    for binding in [
-        AgentInterface::JSONRPC,
-        AgentInterface::REST,
-        AgentInterface::GRPC,
-    ] {
-        let client = a2akit::connector()
-            .binding(binding)
-            .connect(&*server.url)
-            .await
-            .unwrap();
+    for binding in BINDINGS {
+        let client = server.client(binding).await;
         client.send_message("x".repeat(500)).await.unwrap();
         let error = client.send_message("x".repeat(1000)).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::PayloadTooLarge, "{binding}");
@@ -167,43 +155,44 @@ async fn a_connection_past_the_limit_is_told_to_come_back() {
 }
 
 #[tokio::test]
+async fn a_grpc_caller_past_the_limit_gets_in_once_there_is_room() {
+    let server = limited(&Scripted::echo(), |limits| limits.max_connections = 1).await;
+    let mut first = dial(server.address, LIST).await;
+    read_until(&mut first, "{}").await;
+    let mut card = super::support::card();
+    card.supported_interfaces = vec![AgentInterface::new(AgentInterface::GRPC, &server.url)];
+    let client = a2akit::connect(card).await.unwrap();
+    let refusal = client.send_message("hi").await.unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Unavailable);
+    drop(first);
+    let retrying = async {
+        while client.send_message("hi").await.is_err() {
+            sleep(SHORT / 10).await;
+        }
+    };
+    timeout(PATIENCE, retrying).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_head_that_is_too_large_gets_431() {
+    let server = Running::start(Scripted::echo().serve()).await;
+    let head = post("/", &format!("x: {}", "y".repeat(300 << 10)));
+    read_until(&mut dial(server.address, &head).await, " 431 ").await;
+}
+
+#[tokio::test]
+async fn a_grpc_client_outlives_the_idle_close_of_its_connection() {
+    let server = limited(&Scripted::echo(), |limits| limits.idle_timeout = SHORT).await;
+    let client = server.client(AgentInterface::GRPC).await;
+    for _ in 0..2 {
+        assert_eq!(client.send_message("hi").await.unwrap().text(), "hi");
+        sleep(3 * SHORT).await;
+    }
+}
+
+#[tokio::test]
 async fn without_grpc_or_tls_there_is_no_http2() {
     let server = Running::start(Scripted::echo().serve().bindings([AgentInterface::REST])).await;
     let socket = dial(server.address, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await;
     assert_eq!(read_to_close(socket).await, "");
-}
-
-#[tokio::test]
-async fn shutdown_closes_the_port_and_lets_streams_finish_within_the_grace() {
-    for finishes in [true, false] {
-        let (handler, events) = Scripted::streaming();
-        let (told, mut graces) = mpsc::unbounded_channel();
-        let mount = handler.mount().on_shutdown(move |grace| {
-            told.send(grace).unwrap();
-            async {}
-        });
-        let (stop, stopped) = oneshot::channel::<()>();
-        let grace = if finishes { 2 * PATIENCE } else { SHORT };
-        let serve = a2akit::serve("127.0.0.1:0", mount)
-            .grace(grace)
-            .shutdown_on(stopped);
-        let bound = serve.bind().await.unwrap();
-        let address = bound.local_addr();
-        let running = tokio::spawn(bound.run());
-        events.send(event("first")).unwrap();
-        let idle = dial(address, "").await;
-        let mut stream = dial(address, SUBSCRIBE).await;
-        read_until(&mut stream, "first").await;
-
-        drop(stop);
-        assert_eq!(graces.recv().await, Some(grace));
-        assert!(TcpStream::connect(address).await.is_err());
-        read_to_close(idle).await;
-        events.send(event("second")).unwrap();
-        let _kept_open = (!finishes).then_some(events);
-        let rest = read_to_close(stream).await;
-        assert!(rest.contains("second"));
-        assert_eq!(rest.ends_with("0\r\n\r\n"), finishes);
-        timeout(PATIENCE, running).await.unwrap().unwrap();
-    }
 }

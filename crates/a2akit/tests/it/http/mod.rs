@@ -1,4 +1,4 @@
-//! What is particular to serving over HTTP, against a scripted handler.
+//! What is particular to serving over HTTP.
 
 mod agents;
 mod card;
@@ -6,7 +6,9 @@ mod guard;
 mod jsonrpc;
 mod listener;
 mod rest;
+mod runtime;
+mod shutdown;
 mod streams;
-mod support;
+pub(crate) mod support;
 mod tls;
 mod webhook;

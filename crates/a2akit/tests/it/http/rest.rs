@@ -90,7 +90,10 @@ async fn routes_are_read_as_clients_write_them() {
 async fn bad_requests_get_their_status_and_never_reach_the_handler() {
     let handler = Scripted::echo();
     let server = Running::start(handler.serve()).await;
+    let nested = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
+    let nested = format!(r#"{{"message":{{"parts":[{{"data":{nested}}}]}}}}"#);
     for (line, body, status, reason) in [
+        ("POST /message:send", &*nested, 400, "INVALID_PARAMS"),
         ("GET /nothing", "", 404, "METHOD_NOT_FOUND"),
         ("GET /a/b/tasks", "", 404, "METHOD_NOT_FOUND"),
         ("GET /tasks/a:cancel", "", 405, "METHOD_NOT_FOUND"),

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use a2akit::serve::Serve;
 use a2akit::{
-    AgentCard, BoxFuture, Context, Error, ErrorKind, Event, EventStream, Handler, Message, Mount,
-    Payload, Request, Response, Result, StreamResponse,
+    AgentCard, AgentInterface, BoxFuture, Client, Context, Error, ErrorKind, Event, EventStream,
+    Handler, Message, Mount, Payload, Request, Response, Result, SendMessageResponse,
+    StreamResponse, Task,
 };
 use bytes::Bytes;
 use http::HeaderMap;
@@ -16,10 +17,17 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const BINDINGS: [&str; 3] = [
+    AgentInterface::JSONRPC,
+    AgentInterface::REST,
+    AgentInterface::GRPC,
+];
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const SHORT: Duration = Duration::from_millis(100);
+pub(super) const SUBSCRIBE: &str = "GET /tasks/t:subscribe HTTP/1.1\r\nhost: localhost\r\n\r\n";
 pub(super) const JSON: (&str, &str) = ("content-type", "application/json");
 
 type Script = dyn Fn(&Request) -> Result<Response> + Send + Sync;
@@ -117,9 +125,10 @@ pub(super) fn rpc(method: &str, params: &Value) -> String {
 }
 
 /// A server that ends when this is dropped.
-pub(super) struct Running {
-    pub(super) address: SocketAddr,
-    pub(super) url: String,
+pub(crate) struct Running {
+    pub(crate) address: SocketAddr,
+    pub(crate) url: String,
+    stop: Option<oneshot::Sender<()>>,
     task: JoinHandle<()>,
 }
 
@@ -131,17 +140,33 @@ pub(super) struct Answer {
 }
 
 impl Running {
-    pub(super) async fn start(serve: Serve) -> Self {
-        let bound = serve
-            .shutdown_on(std::future::pending::<()>())
-            .bind()
-            .await
-            .unwrap();
+    pub(crate) async fn start(serve: Serve) -> Self {
+        let (stop, stopped) = oneshot::channel();
+        let bound = serve.shutdown_on(stopped).bind().await.unwrap();
         Self {
             address: bound.local_addr(),
             url: bound.url(),
+            stop: Some(stop),
             task: tokio::spawn(bound.run()),
         }
+    }
+
+    /// Shuts down gracefully, and waits for the end.
+    pub(crate) async fn stop(mut self) {
+        self.stop = None;
+        let ended = tokio::time::timeout(PATIENCE, &mut self.task).await;
+        ended.expect("nothing holds the shutdown up").unwrap();
+    }
+
+    /// Closes the port and cuts every connection.
+    pub(crate) async fn cut(mut self) {
+        self.task.abort();
+        (&mut self.task).await.unwrap_err();
+    }
+
+    pub(crate) async fn client(&self, binding: &str) -> Client {
+        let connector = a2akit::connector().binding(binding);
+        connector.connect(&*self.url).await.unwrap()
     }
 
     /// `line` is a method and a target.
@@ -235,4 +260,22 @@ pub(super) async fn read_to_close(mut socket: TcpStream) -> String {
     let closed = tokio::time::timeout(PATIENCE, socket.read_to_end(&mut read)).await;
     let _clean_or_reset = closed.expect("the server closes the connection");
     String::from_utf8(read).unwrap()
+}
+
+/// A self-signed certificate and its key in PEM, and the certificate in DER.
+pub(crate) fn identity(name: &str) -> (String, String, Vec<u8>) {
+    let made = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
+    (
+        made.cert.pem(),
+        made.signing_key.serialize_pem(),
+        made.cert.der().to_vec(),
+    )
+}
+
+/// The task that a send gave.
+pub(crate) fn task_of(reply: Result<SendMessageResponse>) -> Task {
+    match reply.unwrap() {
+        SendMessageResponse::Task(task) => task,
+        direct => panic!("no task: {direct:?}"),
+    }
 }

@@ -1,15 +1,8 @@
+use a2akit::ClientCertificates;
 use a2akit::client::HttpClient;
-use a2akit::serve::Tls;
-use a2akit::{AgentInterface, ClientCertificates};
-use rcgen::{CertifiedKey, KeyPair, generate_simple_self_signed};
+use a2akit::serve::{ConnectionLimits, Tls};
 
-use super::support::{Running, Scripted};
-
-fn identity(name: &str) -> (String, String, Vec<u8>) {
-    let CertifiedKey::<KeyPair> { cert, signing_key } =
-        generate_simple_self_signed([name.to_owned()]).unwrap();
-    (cert.pem(), signing_key.serialize_pem(), cert.der().to_vec())
-}
+use super::support::{BINDINGS, Running, SHORT, Scripted, dial, identity, read_to_close};
 
 #[tokio::test]
 async fn every_binding_runs_over_tls_and_sees_a_verified_client() {
@@ -25,11 +18,7 @@ async fn every_binding_runs_over_tls_and_sees_a_verified_client() {
     let handler = Scripted::echo();
     let server = Running::start(handler.serve().tls(tls.unwrap())).await;
     let anonymous = || HttpClient::builder().root_certificates(&chain);
-    for binding in [
-        AgentInterface::JSONRPC,
-        AgentInterface::REST,
-        AgentInterface::GRPC,
-    ] {
+    for binding in BINDINGS {
         for (http, expected) in [
             (anonymous(), None),
             (
@@ -59,6 +48,16 @@ async fn every_binding_runs_over_tls_and_sees_a_verified_client() {
             .await
             .is_err()
     );
+}
+
+#[tokio::test]
+async fn a_handshake_that_never_starts_is_cut() {
+    let (chain, key, _) = identity("127.0.0.1");
+    let mut limits = ConnectionLimits::default();
+    limits.header_timeout = SHORT;
+    let serve = Scripted::echo().serve().connection_limits(limits);
+    let server = Running::start(serve.tls(Tls::from_pem(chain, key).unwrap())).await;
+    assert_eq!(read_to_close(dial(server.address, "").await).await, "");
 }
 
 #[test]

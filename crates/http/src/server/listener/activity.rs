@@ -76,6 +76,11 @@ impl Activity {
         self.refused_last.load(Relaxed) && !self.is_http2()
     }
 
+    /// A pooled connection may not be read until its next use, so its close cannot be waited for.
+    pub(super) fn forget_refusal(&self) {
+        self.refused_last.store(false, Relaxed);
+    }
+
     fn phase(&self) -> Phase {
         if self.write_blocked.load(Relaxed) || self.backed_up.load(Relaxed) > 0 {
             Phase::Stalled

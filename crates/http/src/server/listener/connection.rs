@@ -131,8 +131,11 @@ where
             if verdict == Poll::Ready(Verdict::Cut) {
                 return Poll::Ready(());
             }
-            if !closing && (verdict.is_ready() || stopped.as_mut().poll(cx).is_ready()) {
+            // HTTP/2 has no `Connection: close`, and its callers would retry here for ever.
+            let is_spent = verdict.is_ready() || (refuse && activity.is_http2());
+            if !closing && (is_spent || stopped.as_mut().poll(cx).is_ready()) {
                 closing = true;
+                activity.forget_refusal();
                 connection.as_mut().graceful_shutdown();
             }
             let ended = connection.as_mut().poll(cx);
