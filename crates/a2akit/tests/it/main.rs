@@ -1,5 +1,6 @@
 //! The library as its users meet it, over real connections.
 
 mod behaviour;
+mod client;
 mod http;
 mod trust;
