@@ -8,4 +8,8 @@ macro_rules! pages {
     )*};
 }
 
-pages! {}
+pages! {
+    client: "docs/client.md",
+    grpc: "docs/grpc.md",
+    serving: "docs/serving.md",
+}

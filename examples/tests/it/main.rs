@@ -1,4 +1,5 @@
 //! Runs every example as its readers would.
 
 mod hello;
+mod hosted;
 mod process;

@@ -24,6 +24,15 @@ impl Serving {
     }
 }
 
+#[cfg(unix)]
+impl Serving {
+    /// Sends SIGTERM, and waits for the end.
+    pub(crate) fn terminate(mut self) -> std::process::ExitStatus {
+        run("sh", &["-c", &format!("kill {}", self.child.id())]);
+        self.child.wait().unwrap()
+    }
+}
+
 impl Drop for Serving {
     fn drop(&mut self) {
         let _already_ended = self.child.kill();
