@@ -10,6 +10,7 @@ use tonic::Status;
 use tonic::body::Body;
 use tower_service::Service as _;
 
+use super::configs::OptionalConfigId;
 use crate::Flavor;
 use crate::grpc::Proto;
 use generated::a2_a_service_server::{A2AService, A2AServiceServer};
@@ -22,7 +23,7 @@ pub const GRPC_PATH: &str = "/a2a.v1.A2AService/";
 
 /// Serves `handler` as 0.3's gRPC service.
 pub fn grpc(handler: impl Handler, flavor: Flavor) -> GrpcService {
-    GrpcService::in_dialect(handler, Proto(flavor))
+    GrpcService::in_dialect(OptionalConfigId(handler), Proto(flavor))
 }
 
 #[allow(unreachable_pub, clippy::use_self)]

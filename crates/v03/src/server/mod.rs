@@ -3,6 +3,7 @@
 //! Calls reach the handler as 1.0's, with [`Context::version`](a2akit_core::Context::version) set
 //! to 0.3, through the same admission and limits.
 
+mod configs;
 #[cfg(feature = "grpc")]
 mod grpc;
 #[cfg(feature = "jsonrpc")]

@@ -8,6 +8,7 @@ use a2akit_rest::route::Route;
 use a2akit_rest::server::{Dialect, RestService, put_ids, read_request};
 use http::{HeaderName, Method};
 
+use super::configs::OptionalConfigId;
 use crate::Flavor;
 use crate::calls::{EXTENSIONS_HEADER, REST_CARD, REST_PREFIX, error_name, no_task_list};
 use crate::json::Shape;
@@ -15,7 +16,7 @@ use crate::json::Shape;
 /// REST routes for both versions. A path under `/v1` is 0.3's unless the request names version
 /// 1.0, which is how a tenant called `v1` is reached.
 pub fn rest(handler: impl Handler, flavor: Flavor) -> RestService {
-    RestService::new(handler).with_dialect(Arc::new(Routes(match flavor {
+    RestService::new(OptionalConfigId(handler)).with_dialect(Arc::new(Routes(match flavor {
         Flavor::Python => &Shape::Proto(Flavor::Python),
         Flavor::JavaScript => &Shape::Proto(Flavor::JavaScript),
     })))
