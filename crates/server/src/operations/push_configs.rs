@@ -117,6 +117,16 @@ impl Call<'_> {
         hooks.ok_or_else(|| Error::task_not_found(task_id))
     }
 
+    /// The id of the task's webhook with this URL; empty if there is none.
+    pub(super) async fn id_of_hook_at(&self, url: &str, task_id: &TaskId) -> Result<PushConfigId> {
+        for hook in self.hooks(task_id).await? {
+            if Target::read(&hook)?.config.url == url {
+                return Ok(hook.id);
+            }
+        }
+        Ok(PushConfigId::default())
+    }
+
     pub(super) fn too_many_hooks(&self) -> Error {
         let most = self.runtime.settings.limits.push_configs_per_task;
         let message = format!("a task may have at most {most} push notification configs");

@@ -86,7 +86,12 @@ impl Call<'_> {
         let task_id = message.task_id.clone().filter(|id| !id.is_empty());
         let is_answer = task_id.is_some();
         let key = self.scope.key(task_id.unwrap_or_else(TaskId::random));
-        let hook = (configuration.task_push_notification_config)
+        let mut config = configuration.task_push_notification_config;
+        if let Some(config) = config.as_mut().filter(|it| is_answer && it.id.is_empty()) {
+            // Clients repeat their webhook in every message, and it must not be posted to twice.
+            config.id = Box::pin(self.id_of_hook_at(&config.url, &key.id)).await?;
+        }
+        let hook = config
             .map(|mut config| self.hook(&mut config, &key.id, INLINE_CONFIG))
             .transpose()?;
         let hook_permit = match &hook {
