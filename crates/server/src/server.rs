@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use a2akit_core::{
-    AgentCard, BoxFuture, Context, Handler, Request, Response, Result, Task, Version,
-};
+use a2akit_core::{AgentCard, BoxFuture, Context, Handler, Request, Response, Result};
 use tokio::time::timeout;
 use tracing::Instrument;
 
@@ -29,14 +27,6 @@ impl Server {
     /// The card, with the capabilities that the server really has.
     pub fn card(&self) -> &AgentCard {
         &self.0.card
-    }
-
-    /// Says how to post to a webhook that was registered in an older protocol version. Such a
-    /// webhook gets the whole task as it stands, once for all the events that it has not yet seen.
-    pub fn add_webhook_format(&self, version: Version, body: fn(&Task) -> Vec<u8>) {
-        if let Some(webhooks) = &self.0.webhooks {
-            webhooks.add_format(version, body);
-        }
     }
 
     /// Refuses new messages, gives running turns `grace` to finish, and then ends every stream.

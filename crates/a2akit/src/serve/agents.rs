@@ -71,12 +71,6 @@ impl Mount {
 /// An agent with its own card, whose turns are drained at shutdown.
 impl From<Server> for Mount {
     fn from(server: Server) -> Self {
-        #[cfg(feature = "v03")]
-        server.add_webhook_format(crate::Version::V0_3, |task| {
-            let mut body = crate::JsonWriter::default();
-            a2akit_v03::write_webhook(task, &mut body);
-            body.into_vec()
-        });
         Self::new(server.clone(), server.card().clone()).on_shutdown(move |grace| {
             let server = server.clone();
             async move { server.shutdown(grace).await }

@@ -4,25 +4,21 @@ mod sender;
 mod target;
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
-use a2akit_core::{Error, Fetch, Result, Task, Version};
+use a2akit_core::{Error, Fetch, Result};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
 pub(crate) use self::target::Target;
 use crate::runtime::{LEASE, Runtime, SWEEP};
-use crate::sync::lock;
 
 /// Each takes a connection. A dead receiver gives its place up at every failure.
 const SENDERS: u32 = 1024;
 const LEASED_AT_ONCE: usize = 128;
 
-type Format = fn(&Task) -> Vec<u8>;
-
 pub(crate) struct Webhooks {
     fetch: Arc<dyn Fetch>,
-    formats: Mutex<Vec<(Version, Format)>>,
     wake: Arc<Notify>,
     senders: Arc<Semaphore>,
     /// Moves when a config is replaced or deleted here, so that its sender looks before it posts.
@@ -33,21 +29,15 @@ impl Webhooks {
     pub(crate) fn new(fetch: Arc<dyn Fetch>) -> Self {
         Self {
             fetch,
-            formats: Mutex::default(),
             wake: Arc::default(),
             senders: Arc::new(Semaphore::new(SENDERS as usize)),
             changes: AtomicU64::new(0),
         }
     }
 
-    pub(crate) fn add_format(&self, version: Version, format: Format) {
-        let mut formats = lock(&self.formats);
-        formats.retain(|(known, _)| *known != version);
-        formats.push((version, format));
-    }
-
     /// Refuses a config that could never be delivered. It is at `path` in the request.
     pub(crate) fn check(&self, target: &Target, path: &str) -> Result<()> {
+        target.whole_task_writer()?;
         let request = target.request(path)?;
         (self.fetch.permits(request.uri()))
             .map_err(|refusal| Error::invalid_field(format!("{path}url"), refusal.message()))

@@ -3,17 +3,17 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
-use a2akit_core::{Error, ErrorKind, Result, ToJson, Version};
+use a2akit_core::{Error, ErrorKind, JsonWriter, Result, ToJson};
 use a2akit_store::{Delivery, Progress};
 use bytes::Bytes;
 use http::Request;
 use http::header::RETRY_AFTER;
 use tokio::time::{Instant, timeout};
 
+use super::target::WriteTask;
 use super::{Target, Webhooks};
 use crate::runtime::{LEASE, RENEWAL, Runtime, current};
 use crate::subscription::is_published;
-use crate::sync::lock;
 
 /// How long a receiver has to answer.
 const POST_TIME: Duration = Duration::from_secs(15);
@@ -66,8 +66,8 @@ impl Sender<'_> {
     async fn catch_up(&mut self) -> Result<(), Halt> {
         let target = Target::read(&self.delivery.hook)?;
         let request = target.request("")?;
-        if target.version != Version::V1_0 {
-            return self.post_whole_task(&request, target.version).await;
+        if let Some(write) = target.whole_task_writer()? {
+            return self.post_whole_task(&request, write).await;
         }
         let (key, after) = (&self.delivery.key, self.delivery.delivered);
         let events = self.runtime.store.read(key, after).await?;
@@ -83,15 +83,13 @@ impl Sender<'_> {
     async fn post_whole_task(
         &mut self,
         request: &Request<Bytes>,
-        version: Version,
+        write: WriteTask,
     ) -> Result<(), Halt> {
-        let format = (lock(&self.webhooks.formats).iter().copied())
-            .find_map(|(known, format)| (known == version).then_some(format))
-            .ok_or_else(|| Error::internal(format!("no webhook format for protocol {version}")))?;
         let record = self.runtime.load(&self.delivery.key).await?;
         let seq = record.head.seq;
-        let body = current(record)?.with_task(format);
-        self.post(request, body.into()).await?;
+        let mut body = JsonWriter::default();
+        current(record)?.with_task(|task| write(task, &mut body));
+        self.post(request, body.into_vec().into()).await?;
         self.delivery.delivered = seq;
         Ok(())
     }

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use a2akit_core::{Context, Error, Result, TaskPushNotificationConfig, Version};
+use a2akit_core::{
+    Context, Error, ErrorKind, JsonWriter, Result, Task, TaskPushNotificationConfig, Version,
+};
 use a2akit_store::Hook;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
@@ -20,10 +22,12 @@ const TRACE_HEADERS: [&str; 2] = ["traceparent", "tracestate"];
 /// The longest URL or header value. Common servers refuse more.
 const FIELD_BYTES: usize = 8 << 10;
 
+pub(super) type WriteTask = fn(&Task, &mut JsonWriter);
+
 pub(crate) struct Target {
     pub(crate) config: TaskPushNotificationConfig,
     /// The protocol version that the config was made in.
-    pub(super) version: Version,
+    version: Version,
     headers: BTreeMap<String, String>,
 }
 
@@ -57,6 +61,20 @@ impl Target {
         Hook {
             id: self.config.id.clone(),
             settings: Bytes::copy_from_slice(stored.to_string().as_bytes()),
+        }
+    }
+
+    /// In 1.0 a webhook gets each event. In 0.3 it gets the whole task as it stands, once for all
+    /// the events that it has not yet seen.
+    pub(super) fn whole_task_writer(&self) -> Result<Option<WriteTask>> {
+        match self.version {
+            Version::V1_0 => Ok(None),
+            #[cfg(feature = "v03")]
+            Version::V0_3 => Ok(Some(a2akit_v03::write_webhook)),
+            other => Err(Error::new(
+                ErrorKind::PushNotificationNotSupported,
+                format!("this agent does not send push notifications in protocol {other}"),
+            )),
         }
     }
 
