@@ -4,3 +4,4 @@ mod behaviour;
 mod client;
 mod http;
 mod trust;
+mod v03;
