@@ -49,8 +49,16 @@ async fn one_size_limit_governs_every_binding() {
     for binding in BINDINGS {
         let client = server.client(binding).await;
         client.send_message("x".repeat(500)).await.unwrap();
-        let error = client.send_message("x".repeat(1000)).await.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::PayloadTooLarge, "{binding}");
+        // The larger one is refused while the client is still sending it.
+        for bytes in [1000, 16 << 20] {
+            let error = client.send_message("x".repeat(bytes)).await.unwrap_err();
+            assert_eq!(
+                error.kind(),
+                ErrorKind::PayloadTooLarge,
+                "{binding}: {error}"
+            );
+        }
+        client.send_message("still served").await.unwrap();
     }
     let chunks = format!("200\r\n{}\r\n", " ".repeat(0x200)).repeat(2);
     let unsized_body = post("/", "transfer-encoding: chunked") + &chunks;
