@@ -1,0 +1,146 @@
+//! What becomes of tasks when a process or the store goes away, or nobody answers.
+
+use std::time::Duration;
+
+use a2akit_core::{ErrorKind, Message, TaskState};
+use a2akit_server::{AgentResult, Limits, Server, Turn, demo};
+use tokio::time::{Instant, sleep};
+
+use crate::link::Database;
+use crate::support::{Receiver, User, hooked, reason, seconds};
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_replicas_running_tasks_fail_within_twenty_seconds_and_no_others() {
+    let (database, receiver) = (Database::default(), Receiver::answering(|_| 200));
+    let replica = |link| {
+        User::of(
+            demo::builder()
+                .store(link)
+                .webhooks(receiver.clone())
+                .build(),
+        )
+    };
+    let link = database.link();
+    let (doomed, survivor) = (replica(link.clone()), replica(database.link()));
+    let lost = doomed.start(hooked("sleep 600000")).await;
+    let waiting = doomed.send("ask").await.unwrap().id;
+    let alive = survivor.start("sleep 600000").await;
+    sleep(seconds(60)).await;
+
+    let mut events = survivor.subscribe(&lost).await.unwrap();
+    link.crash();
+    let crashed = Instant::now();
+    events.next().await.unwrap().unwrap();
+    let last = events.next().await.unwrap().unwrap();
+    assert_eq!(last.status().unwrap().state, TaskState::Failed);
+    assert!(crashed.elapsed() < seconds(20));
+    sleep(seconds(2)).await;
+    assert_eq!(receiver.outline(), "Submitted Working Failed");
+    assert_eq!(survivor.state(&alive).await, TaskState::Working);
+    let answered = survivor
+        .send(Message::user("blue").with_task(waiting))
+        .await;
+    assert_eq!(answered.unwrap().text(), "blue");
+}
+
+/// Gives one artifact a minute, and goes on from its checkpoint.
+async fn counter(turn: Turn) -> AgentResult {
+    let (from, until) = (turn.checkpoint()?.unwrap_or(0), turn.text().parse()?);
+    let task = turn.start().await?;
+    for step in from..until {
+        sleep(seconds(60)).await;
+        task.artifact(format!("{step}")).await?;
+        task.checkpoint(&(step + 1_u32)).await?;
+    }
+    Ok(task.complete())
+}
+
+fn rerunning(link: crate::link::Link) -> User {
+    let builder = Server::builder(demo::card(), counter).store(link);
+    User::of(builder.rerun_after_crash(1).build())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rerun_goes_on_from_the_checkpoint_and_the_old_runner_cannot_write() {
+    let database = Database::default();
+    let link = database.link();
+    let id = rerunning(link.clone()).named("owner").start("3").await;
+    sleep(seconds(70)).await;
+    link.freeze(seconds(60));
+    let second = rerunning(database.link()).named("owner");
+    sleep(seconds(600)).await;
+    let task = second.get(&id).await;
+    assert_eq!(task.status.state, TaskState::Completed);
+    assert_eq!(task.text(), "0\n1\n2");
+}
+
+#[tokio::test(start_paused = true)]
+async fn reruns_stop_at_their_limit() {
+    let database = Database::default();
+    let (first, second) = (database.link(), database.link());
+    let id = rerunning(first.clone()).start("100").await;
+    first.crash();
+    let heir = rerunning(second.clone());
+    sleep(seconds(100)).await;
+    assert_eq!(heir.get(&id).await.text(), "0");
+    second.crash();
+    let last = rerunning(database.link());
+    sleep(seconds(20)).await;
+    let task = last.get(&id).await;
+    assert_eq!(task.status.state, TaskState::Failed);
+    assert!(reason(&task).contains("stopped"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_of_the_store_longer_than_a_lease_loses_no_task() {
+    let database = Database::default();
+    let links = [database.link(), database.link()];
+    let [runner, other] = links
+        .clone()
+        .map(|link| User::of(demo::builder().store(link).build()));
+    let id = runner.start("stream 4 20000").await;
+    sleep(seconds(5)).await;
+    links[0].refuse(seconds(41));
+    links[1].refuse(seconds(40));
+    let refused = other.send("hello").await.unwrap_err();
+    assert_eq!(refused.kind(), ErrorKind::Unavailable);
+    sleep(seconds(100)).await;
+    let task = other.get(&id).await;
+    assert_eq!(task.status.state, TaskState::Completed);
+    assert_eq!(task.text(), "0 1 2 3 ");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_left_waiting_fails_with_the_reason() {
+    assert_eq!(Limits::default().waiting_time, Duration::from_hours(7 * 24));
+    let mut limits = Limits::default();
+    (limits.waiting_time, limits.unfinished_tasks) = (seconds(120), 1);
+    let user = User::of(demo::builder().limits(limits).build());
+    let id = user.send("ask").await.unwrap().id;
+    sleep(seconds(119)).await;
+    assert_eq!(user.state(&id).await, TaskState::InputRequired);
+    sleep(seconds(3)).await;
+    let task = user.get(&id).await;
+    assert_eq!(task.status.state, TaskState::Failed);
+    assert_eq!(reason(&task), "No answer came within 2 minutes.");
+    assert_eq!(user.send("hello").await.unwrap().text(), "hello");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_canceled_agent_that_does_not_look_is_dropped_after_its_grace() {
+    let held = std::sync::Arc::new(());
+    let holder = std::sync::Arc::downgrade(&held);
+    let agent = move |turn: Turn| {
+        let held = holder.upgrade();
+        async move {
+            let (_held, _task) = (held, turn.start().await?);
+            std::future::pending().await
+        }
+    };
+    let user = User::of(Server::builder(demo::card(), agent).build());
+    user.cancel(&user.start("go").await).await.unwrap();
+    sleep(seconds(4)).await;
+    assert_eq!(std::sync::Arc::strong_count(&held), 2);
+    sleep(seconds(2)).await;
+    assert_eq!(std::sync::Arc::strong_count(&held), 1);
+}
