@@ -3,6 +3,7 @@
 mod bench;
 mod cards;
 mod codegen;
+mod deps;
 mod interop;
 mod shell;
 
@@ -18,6 +19,8 @@ enum Task {
     Cards(cards::Options),
     /// Generate the gRPC services from proto/.
     Codegen(codegen::Options),
+    /// Check that each feature brings only the dependencies that it needs.
+    Deps(deps::Options),
     /// Check a2akit against the official Python and JavaScript SDKs.
     Interop(interop::Options),
 }
@@ -27,6 +30,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Cards(options) => cards::run(&options),
         Task::Codegen(options) => codegen::run(&options),
+        Task::Deps(options) => deps::run(&options),
         Task::Interop(options) => interop::run(&options),
     }
 }
