@@ -10,6 +10,7 @@ pub use a2akit_jsonrpc as jsonrpc;
 pub use a2akit_rest as rest;
 #[cfg(feature = "sqlite")]
 pub use a2akit_store_sqlite as sqlite;
+pub use a2akit_trace::{HOPS_HEADER, Lineage, MAX_HOPS, TraceId};
 
 #[cfg(feature = "auth")]
 pub mod auth;

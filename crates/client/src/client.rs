@@ -13,6 +13,7 @@ use a2akit_core::{
     SendMessageRequest, SendMessageResponse, SubscribeToTaskRequest, Task, TaskId,
     TaskPushNotificationConfig,
 };
+use a2akit_trace::Lineage;
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::backoff::Limit;
@@ -28,7 +29,8 @@ use crate::{Delegation, TaskStream};
 ///
 /// As a [`Handler`] it does the same, passes streams on as they are, and sends the headers and
 /// query of the [`Context`] that it is given. A proxy must take its own callers' credentials out
-/// of that context.
+/// of that context. It leaves the trace context, the baggage and the hop count in: the client
+/// counts the hop, and passes them on as it does the [current ones](Lineage::current).
 #[derive(Clone)]
 pub struct Client {
     pub(crate) agent: Arc<Agent>,
@@ -53,6 +55,7 @@ impl Client {
             interface: AgentInterface::default(),
             handler: Arc::new(handler),
             takes_headers: true,
+            takes_baggage: false,
         };
         let agent = Agent::new(card, vec![channel], Policy::default());
         Self::of(agent, HeaderMap::new())
@@ -232,6 +235,7 @@ impl Client {
         }
         Terms {
             tenant: String::new(),
+            lineage: Lineage::current(),
             has_bound_headers: self.headers.keys().any(|name| name != EXTENSIONS_HEADER),
             limit: Limit::Retries(self.agent.policy.retries),
             deadline: deadline_in(self.timeout.into_iter().chain(context.timeout).min()),
@@ -254,8 +258,13 @@ impl Client {
 }
 
 impl Handler for Client {
-    fn call(&self, request: Request, context: Context) -> BoxFuture<'_, Result<Response>> {
-        Box::pin(async move { self.agent.dispatch(&request, &self.terms(context)).await })
+    fn call(&self, request: Request, mut context: Context) -> BoxFuture<'_, Result<Response>> {
+        Box::pin(async move {
+            let inherited = Lineage::take(&mut context.headers)?;
+            let mut terms = self.terms(context);
+            terms.lineage = inherited.or(&terms.lineage);
+            self.agent.dispatch(&request, &terms).await
+        })
     }
 }
 

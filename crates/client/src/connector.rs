@@ -45,6 +45,7 @@ pub(crate) struct Access {
     pub(crate) headers: HeaderMap,
     pub(crate) allowed: Option<Origins>,
     shared_with: Origins,
+    pub(crate) baggage_for: Origins,
 }
 
 impl Connector {
@@ -112,6 +113,13 @@ impl Connector {
     /// Lets the [headers](Self::header) go to these origins too.
     pub fn share_headers_with(mut self, origins: Origins) -> Self {
         self.access.shared_with = origins;
+        self
+    }
+
+    /// Sends [W3C baggage](a2akit_trace::Lineage::with_baggage) to interfaces at these origins. By
+    /// default none gets it, since it may be private.
+    pub fn share_baggage_with(mut self, origins: Origins) -> Self {
+        self.access.baggage_for = origins;
         self
     }
 

@@ -8,7 +8,10 @@ use a2akit_core::{
     AgentCard, AgentInterface, Context, DEDUPLICATION_EXTENSION, Error, ErrorKind, Handler,
     Operation, Request, Response, Result,
 };
+use a2akit_trace::Lineage;
 use tokio::time::{Instant, timeout_at};
+use tracing::Instrument;
+use tracing::field::Empty;
 
 use crate::backoff::{Attempts, Limit, out_of_time};
 use crate::check;
@@ -30,6 +33,7 @@ pub(crate) struct Channel {
     pub(crate) handler: Arc<dyn Handler>,
     /// Whether the caller's own headers may be sent there.
     pub(crate) takes_headers: bool,
+    pub(crate) takes_baggage: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +47,7 @@ pub(crate) struct Policy {
 /// One call's terms.
 pub(crate) struct Terms {
     pub(crate) context: Context,
+    pub(crate) lineage: Lineage,
     /// The tenant of a request that names none, at an interface that names none.
     pub(crate) tenant: String,
     /// Whether the context has headers that are bound to the card's origin.
@@ -136,12 +141,40 @@ impl Channel {
         } else if request.tenant().is_empty() {
             request.tenant_mut().clone_from(&terms.tenant);
         }
-        let Some(deadline) = terms.deadline else {
-            return self.handler.call(request, context).await;
+        let span = tracing::info_span!(
+            "a2a.call",
+            otel.kind = "client",
+            operation = request.operation().name(),
+            binding = self.interface.protocol_binding,
+            trace_id = Empty,
+            error = Empty,
+            otel.status_code = Empty,
+        );
+        self.write_lineage(
+            terms.lineage.link(&span).as_ref().unwrap_or(&terms.lineage),
+            &mut context,
+        );
+        context.timeout = (terms.deadline).map(|end| end.saturating_duration_since(Instant::now()));
+        let call = span.in_scope(|| self.handler.call(request, context));
+        let call = call.instrument(span.clone());
+        let outcome = match terms.deadline {
+            Some(deadline) => {
+                (Box::pin(timeout_at(deadline, call)).await).unwrap_or_else(|_| Err(out_of_time()))
+            }
+            None => call.await,
         };
-        context.timeout = Some(deadline.saturating_duration_since(Instant::now()));
-        let call = Box::pin(timeout_at(deadline, self.handler.call(request, context)));
-        call.await.map_err(|_| out_of_time())?
+        outcome.inspect_err(|error| {
+            span.record("error", error.kind().reason());
+            span.record("otel.status_code", "error");
+        })
+    }
+
+    fn write_lineage(&self, lineage: &Lineage, context: &mut Context) {
+        lineage.write_trace(&mut context.headers);
+        lineage.write_hops(&mut context.headers);
+        if self.takes_baggage {
+            lineage.write_baggage(&mut context.headers);
+        }
     }
 }
 

@@ -102,6 +102,7 @@ impl Negotiator {
             interface: route.interface.clone(),
             handler: (self.wrappers.iter()).try_fold(bare, |inner, wrap| wrap(inner, route))?,
             takes_headers: access.shares_headers(&origin, home.as_ref()),
+            takes_baggage: access.baggage_for.contains(&origin),
         })
     }
 

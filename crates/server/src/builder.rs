@@ -11,6 +11,7 @@ use a2akit_store::{MemoryStore, Store};
 
 use crate::agent::BoxedAgent;
 use crate::ledger::Ledger;
+use crate::observe::Meter;
 use crate::runtime::{Runtime, Settings};
 use crate::sync::Registry;
 use crate::webhooks::{self, Webhooks};
@@ -23,7 +24,7 @@ pub struct ServerBuilder {
     agent: Box<dyn BoxedAgent>,
     store: Option<Arc<dyn Store>>,
     sender: Option<Arc<dyn Fetch>>,
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 impl ServerBuilder {
@@ -100,11 +101,13 @@ impl ServerBuilder {
             .map_err(|_| mistake("a server must be built inside a Tokio runtime"))?;
         self.check()?;
         self.describe_capabilities();
+        let meter = Meter::new(&self.card.name);
         let runtime = Arc::new(Runtime {
             card: self.card,
             agent: self.agent,
-            store: (self.store).unwrap_or_else(|| Arc::new(MemoryStore::default())),
-            webhooks: self.sender.map(Webhooks::new),
+            store: meter.store((self.store).unwrap_or_else(|| Arc::new(MemoryStore::default()))),
+            webhooks: (self.sender).map(|sender| Webhooks::new(meter.sender(sender))),
+            meter,
             ledger: Ledger::new(self.settings.limits.clone()),
             settings: self.settings,
             turns: Registry::new(),

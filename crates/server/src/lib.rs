@@ -20,11 +20,13 @@
 
 mod agent;
 mod builder;
+mod delegates;
 #[cfg(feature = "demo")]
 pub mod demo;
 mod ledger;
 mod limits;
 mod notes;
+mod observe;
 mod operations;
 mod recovery;
 mod runtime;
@@ -41,5 +43,6 @@ pub use agent::turn::Turn;
 pub use agent::{Agent, AgentError, AgentResult};
 pub use builder::ServerBuilder;
 pub use limits::{Limits, Rate};
+pub use observe::Observed;
 pub use server::Server;
 pub use tenants::Tenants;

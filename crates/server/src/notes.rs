@@ -4,9 +4,12 @@
 //! release must read it.
 
 use a2akit_core::{Error, Metadata, Result, SendMessageConfiguration, SendMessageRequest};
+use a2akit_trace::Lineage;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+
+use crate::delegates::Roster;
 
 #[derive(Clone, Default)]
 pub(crate) struct Notes {
@@ -17,6 +20,9 @@ pub(crate) struct Notes {
     pub(crate) checkpoint: Option<String>,
     /// Kept only for an agent that may be run again.
     pub(crate) asked: Option<Asked>,
+    /// What the latest turn's calls carry, for the next turn to go on from.
+    pub(crate) lineage: Lineage,
+    pub(crate) delegates: Roster,
 }
 
 /// Why a task would fall due.
@@ -53,6 +59,8 @@ impl Notes {
             },
             crashes: member(&notes["crashes"])?,
             checkpoint: member(&notes["checkpoint"])?,
+            lineage: Lineage::restore(notes["lineage"].as_str().unwrap_or("1")),
+            delegates: Roster::read(&notes["delegates"]),
             asked: Some(Asked {
                 output_modes: member(&notes["outputModes"])?,
                 extension_uris: member(&notes["extensions"])?,
@@ -78,6 +86,10 @@ impl Notes {
             notes["outputModes"] = json!(asked.output_modes);
             notes["extensions"] = json!(asked.extension_uris);
             notes["metadata"] = json!(asked.metadata);
+        }
+        notes["lineage"] = json!(self.lineage.save());
+        if let Some(delegates) = self.delegates.write() {
+            notes["delegates"] = delegates;
         }
         Bytes::copy_from_slice(notes.to_string().as_bytes())
     }

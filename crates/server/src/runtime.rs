@@ -14,6 +14,7 @@ use bytes::Bytes;
 use crate::Limits;
 use crate::agent::BoxedAgent;
 use crate::ledger::Ledger;
+use crate::observe::Meter;
 use crate::subscription::Inbox;
 use crate::sync::Registry;
 use crate::turn::journal::Journal;
@@ -36,6 +37,7 @@ pub(crate) struct Runtime {
     pub(crate) settings: Settings,
     pub(crate) webhooks: Option<Webhooks>,
     pub(crate) ledger: Ledger,
+    pub(crate) meter: Meter,
     pub(crate) turns: Arc<Registry<Journal>>,
     pub(crate) streams: Arc<Registry<Inbox>>,
     pub(crate) draining: AtomicBool,
@@ -48,6 +50,8 @@ pub(crate) struct Settings {
     pub(crate) deduplicate: bool,
     pub(crate) reruns: u32,
     pub(crate) extend_card: Option<Box<ExtendCard>>,
+    #[cfg(feature = "delegation")]
+    pub(crate) find_delegate: Option<Arc<crate::delegates::Find>>,
 }
 
 impl Runtime {
@@ -90,6 +94,8 @@ impl Runtime {
         state: TaskState,
         reason: Option<&str>,
     ) -> Result<Option<TaskSnapshot>> {
+        #[cfg(feature = "delegation")]
+        let orphans = crate::delegates::before_ending(self, key).await?;
         let updated = now_micros();
         let update = status_update(&key.id, context_id, state, reason.map(Into::into), updated);
         let mut commit = Commit {
@@ -109,6 +115,10 @@ impl Runtime {
         let Committed::Done { head, .. } = self.commit(&commit).await? else {
             return Ok(None);
         };
+        #[cfg(feature = "delegation")]
+        if let Some(orphans) = orphans {
+            tokio::spawn(tracing::Instrument::in_current_span(orphans.cancel()));
+        }
         let task = TaskSnapshot::encoded(assemble(self.load(key).await?)?.into_task());
         commit.fence = Fence::At(head);
         commit.events.clear();

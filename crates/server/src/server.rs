@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use a2akit_core::{AgentCard, BoxFuture, Context, Handler, Request, Response, Result};
 use tokio::time::timeout;
-use tracing::Instrument;
 
+use crate::observe::observe;
 use crate::runtime::{RENEWAL, Runtime};
 use crate::{Agent, ServerBuilder, operations};
 
@@ -54,12 +54,9 @@ impl Server {
 
 impl Handler for Server {
     fn call(&self, request: Request, context: Context) -> BoxFuture<'_, Result<Response>> {
-        let span = tracing::info_span!("a2a.request", operation = request.operation().name());
-        let answer = span.in_scope(|| operations::answer(&self.0, request, context));
-        if span.is_disabled() {
-            return answer;
-        }
-        Box::pin(answer.instrument(span))
+        observe(&self.0.meter, request, context, |request, context| {
+            operations::answer(&self.0, request, context)
+        })
     }
 }
 

@@ -61,6 +61,9 @@ impl Mount {
             Security::Nobody if demands_credentials(&self.card) => unenforced(name, &self.card),
             settled => settled,
         };
+        // Outside the guard, so that its refusals are counted.
+        self.handler =
+            std::sync::Arc::new(a2akit_server::Observed::new(&self.card.name, self.handler));
         self
     }
 

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use a2akit_core::{
     Artifact, ArtifactId, ContextId, Error, Message, Metadata, Part, Result, TaskId, TaskState,
@@ -10,6 +9,7 @@ use a2akit_core::{
 use serde::Serialize;
 
 use crate::Outcome;
+use crate::runtime::Runtime;
 use crate::turn::journal::Journal;
 
 /// A task that this turn is working on.
@@ -19,7 +19,7 @@ use crate::turn::journal::Journal;
 /// fails if the value is invalid or the task has been canceled.
 pub struct RunningTask {
     pub(crate) journal: Arc<Journal>,
-    pub(crate) waiting_time: Duration,
+    pub(crate) runtime: Arc<Runtime>,
 }
 
 impl RunningTask {
@@ -88,8 +88,9 @@ impl RunningTask {
         let request = Some(request.into());
         (self.journal.status(TaskState::AuthRequired, request, None)).await?;
         self.journal.until_stored().await?;
-        let Ok(grant) = tokio::time::timeout(self.waiting_time, granted).await else {
-            let reason = crate::recovery::unanswered(self.waiting_time);
+        let waiting_time = self.runtime.settings.limits.waiting_time;
+        let Ok(grant) = tokio::time::timeout(waiting_time, granted).await else {
+            let reason = crate::recovery::unanswered(waiting_time);
             (self.journal).end(Ok(Outcome::new(
                 TaskState::Failed,
                 Some(reason.as_str().into()),

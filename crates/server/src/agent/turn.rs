@@ -56,7 +56,7 @@ impl Turn {
         }
         Ok(RunningTask {
             journal: self.journal,
-            waiting_time: self.runtime.settings.limits.waiting_time,
+            runtime: self.runtime,
         })
     }
 

@@ -9,6 +9,7 @@ use a2akit_core::{
     SendMessageRequest, TaskId, TaskSnapshot, TaskState, media_type,
 };
 use a2akit_store::{Head, Hook, Key, Record};
+use a2akit_trace::Lineage;
 use futures_core::Stream;
 use tokio::sync::oneshot;
 
@@ -100,6 +101,7 @@ impl Call<'_> {
         };
         let notes = Notes {
             asked: (settings.reruns > 0).then(|| asked.clone()),
+            lineage: Lineage::incoming(&self.context.headers)?,
             ..Notes::default()
         };
         let (journal, mut committer, origin, first_seq) = if is_answer {
@@ -181,7 +183,9 @@ impl Call<'_> {
     ) -> Result<(Journal, Head)> {
         let record = self.runtime.load(&key).await?;
         let (head, state) = (record.head, record.state);
-        notes.checkpoint = Notes::read(&record.notes)?.checkpoint;
+        let earlier = Notes::read(&record.notes)?;
+        (notes.checkpoint, notes.delegates) = (earlier.checkpoint, earlier.delegates);
+        notes.lineage = notes.lineage.or(&earlier.lineage);
         let context_id = record.snapshot.with_task(|task| task.context_id.clone());
         if (message.context_id.as_ref()).is_some_and(|id| !id.is_empty() && *id != context_id) {
             let problem = "is not the context of the task that the message names";

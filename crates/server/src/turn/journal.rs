@@ -107,6 +107,23 @@ impl Journal {
         self.lock().draft.notes.checkpoint.clone()
     }
 
+    /// For reading the notes, and for changes that need not be stored before others are.
+    pub(crate) fn with_notes<T>(&self, work: impl FnOnce(&mut Notes) -> T) -> T {
+        work(&mut self.lock().draft.notes)
+    }
+
+    /// Changes the notes, and has them stored if the turn still holds its task.
+    pub(crate) fn change_notes(&self, change: impl FnOnce(&mut Notes)) {
+        let mut state = self.lock();
+        change(&mut state.draft.notes);
+        state.draft.notes_changed = true;
+        state.changed();
+    }
+
+    pub(crate) fn check_open(&self) -> Result<()> {
+        self.lock().check_open()
+    }
+
     /// What to renew, once the task has been written to.
     pub(crate) fn lease(&self) -> Option<Lease> {
         let state = self.lock();
@@ -173,11 +190,8 @@ impl Journal {
     }
 
     pub(crate) fn set_checkpoint(&self, json: String) -> Result<()> {
-        let mut state = self.lock();
-        state.check_open()?;
-        state.draft.notes.checkpoint = Some(json);
-        state.draft.notes_changed = true;
-        state.changed();
+        self.check_open()?;
+        self.change_notes(|notes| notes.checkpoint = Some(json));
         Ok(())
     }
 
@@ -343,6 +357,8 @@ impl Journal {
             *notes = Notes {
                 standing: Standing::Waiting,
                 checkpoint: outcome.checkpoint.or(notes.checkpoint.take()),
+                lineage: notes.lineage.clone(),
+                delegates: std::mem::take(&mut notes.delegates).for_waiting(),
                 ..Notes::default()
             };
             state.draft.notes_changed = true;
@@ -386,10 +402,7 @@ impl State {
     fn check_open(&self) -> Result<()> {
         match self.phase {
             Phase::Open => Ok(()),
-            _ => Err(Error::new(
-                ErrorKind::UnsupportedOperation,
-                "the task has been canceled, or has passed to another turn",
-            )),
+            _ => Err(closed()),
         }
     }
 
@@ -413,6 +426,11 @@ impl State {
     fn wake_waiters(&mut self) {
         self.waiters.drain(..).for_each(Waker::wake);
     }
+}
+
+pub(crate) fn closed() -> Error {
+    let message = "the task has been canceled, or has passed to another turn";
+    Error::new(ErrorKind::UnsupportedOperation, message)
 }
 
 /// Unlike Tokio's yield, this does not wait for the next look at the sockets.

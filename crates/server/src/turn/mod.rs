@@ -15,10 +15,12 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use a2akit_core::BoxFuture;
+use a2akit_trace::Lineage;
 use tracing::Instrument;
 
 use self::committer::Committer;
 use crate::agent::turn::Origin;
+use crate::observe::TurnWatch;
 use crate::{AgentResult, Turn};
 
 /// How long an agent may go on once its task has been taken from it.
@@ -28,8 +30,15 @@ const GRACE: Duration = Duration::from_secs(5);
 /// the caller's connection.
 pub(crate) fn launch(turn: Turn, committer: Committer) {
     let (runtime, journal) = (turn.runtime.clone(), turn.journal.clone());
-    let span = tracing::info_span!("a2a.turn", task_id = journal.key.id.as_str());
-    let mut run = Box::pin(run(turn, committer).instrument(span));
+    let span = runtime.meter.turn_span(&journal.key.id);
+    let lineage = journal.with_notes(|notes| {
+        if let Some(linked) = notes.lineage.link(&span) {
+            notes.lineage = linked;
+        }
+        notes.lineage.clone()
+    });
+    let watch = runtime.meter.watch_turn(&span);
+    let mut run = Box::pin(run(turn, committer, lineage, watch).instrument(span));
     // A spawned task is polled at once, which registers the waker that counts.
     if (run.as_mut().poll(&mut Context::from_waker(Waker::noop()))).is_pending() {
         let membership = runtime.turns.join(journal);
@@ -40,13 +49,14 @@ pub(crate) fn launch(turn: Turn, committer: Committer) {
     }
 }
 
-async fn run(turn: Turn, mut committer: Committer) {
+async fn run(turn: Turn, mut committer: Committer, mut lineage: Lineage, mut watch: TurnWatch) {
     let (runtime, journal) = (turn.runtime.clone(), turn.journal.clone());
     // A turn on an existing task may not begin until it has won the task.
     if !matches!(turn.origin, Origin::New { .. }) && !committer.step(&runtime, &journal).await {
         return;
     }
-    let mut agent = match catch_unwind(AssertUnwindSafe(|| runtime.agent.run_boxed(turn))) {
+    let begin = AssertUnwindSafe(|| runtime.agent.run_boxed(turn));
+    let mut agent = match lineage.in_scope(|| catch_unwind(begin)) {
         Ok(agent) => Some(agent),
         Err(_) => Some(Box::pin(async { panicked() }) as BoxFuture<'_, _>),
     };
@@ -54,8 +64,9 @@ async fn run(turn: Turn, mut committer: Committer) {
     poll_fn(|cx| {
         if let Some(running) = &mut agent {
             journal.committer_is_awake();
-            if let Poll::Ready(result) = poll_agent(running, cx) {
+            if let Poll::Ready(result) = lineage.in_scope(|| poll_agent(running, cx)) {
                 agent = None;
+                watch.note(&result, &journal);
                 journal.end(result);
             }
         }
@@ -63,7 +74,13 @@ async fn run(turn: Turn, mut committer: Committer) {
     })
     .await;
     if let Some(mut agent) = agent.filter(|_| !runtime.is_draining()) {
-        let _ = tokio::time::timeout(GRACE, poll_fn(|cx| poll_agent(&mut agent, cx))).await;
+        let finish = poll_fn(|cx| lineage.in_scope(|| poll_agent(&mut agent, cx)));
+        let _ = tokio::time::timeout(GRACE, finish).await;
+    }
+    drop(watch);
+    #[cfg(feature = "delegation")]
+    if runtime.settings.find_delegate.is_some() {
+        Box::pin(crate::delegates::after_turn(&runtime, &journal)).await;
     }
 }
 

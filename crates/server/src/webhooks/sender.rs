@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use super::target::WriteTask;
 use super::{Target, Webhooks};
+use crate::observe::Metric;
 use crate::runtime::{LEASE, RENEWAL, Runtime, current};
 use crate::subscription::is_published;
 
@@ -132,6 +133,7 @@ impl Sender<'_> {
         let left = patience.saturating_sub(self.delivery.waited);
         if left.is_zero() {
             tracing::warn!(task_id = task_id.as_str(), %error, "giving up on a webhook's backlog");
+            self.runtime.meter.count(Metric::DroppedBacklogs, &[]);
             self.delivery.delivered = self.record(LEASE, false).await.ok()?;
             self.delivery.waited = Duration::ZERO;
             return Some(Duration::ZERO);

@@ -9,16 +9,15 @@ use a2akit_core::{
     Context, Error, ErrorKind, JsonWriter, Result, Task, TaskPushNotificationConfig, Version,
 };
 use a2akit_store::Hook;
+use a2akit_trace::Lineage;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderName, HeaderValue, Method, Request, Uri};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// Peers disagree on the name of the token's header, so it goes under both.
 const TOKEN_HEADERS: [&str; 2] = ["x-a2a-notification-token", "a2a-notification-token"];
-/// The W3C trace context of the call that made the config goes with every post.
-const TRACE_HEADERS: [&str; 2] = ["traceparent", "tracestate"];
 /// The longest URL or header value. Common servers refuse more.
 const FIELD_BYTES: usize = 8 << 10;
 
@@ -28,19 +27,23 @@ pub(crate) struct Target {
     pub(crate) config: TaskPushNotificationConfig,
     /// The protocol version that the config was made in.
     version: Version,
+    /// The W3C trace context of the call that made the config, which goes with every post.
     headers: BTreeMap<String, String>,
 }
 
 impl Target {
     pub(crate) fn new(config: TaskPushNotificationConfig, context: &Context) -> Self {
-        let traced = |name: &str| {
-            let value = context.headers.get(name)?.to_str().ok()?;
-            (value.len() <= FIELD_BYTES).then(|| (name.to_owned(), value.to_owned()))
+        let lineage = Lineage::incoming(&context.headers).unwrap_or_default();
+        let mut trace = HeaderMap::new();
+        (lineage.link(&tracing::Span::none()).unwrap_or(lineage)).write_trace(&mut trace);
+        let traced = |(name, value): (&HeaderName, &HeaderValue)| {
+            let value = value.to_str().ok()?;
+            (value.len() <= FIELD_BYTES).then(|| (name.to_string(), value.to_owned()))
         };
         Self {
             config,
             version: context.version,
-            headers: TRACE_HEADERS.into_iter().filter_map(traced).collect(),
+            headers: trace.iter().filter_map(traced).collect(),
         }
     }
 

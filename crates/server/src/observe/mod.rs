@@ -1,0 +1,12 @@
+//! Spans and metrics. With no subscriber and no recorder, nothing here allocates or reads a clock.
+
+mod meter;
+mod request;
+mod store;
+mod turn;
+mod webhooks;
+
+pub(crate) use meter::{Meter, Metric};
+pub use request::Observed;
+pub(crate) use request::observe;
+pub(crate) use turn::TurnWatch;
