@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit_core::{
-    AgentCard, AgentInterface, BoxFuture, CancelTaskRequest, Context,
+    AgentCard, AgentInterface, BoxFuture, Caller, CancelTaskRequest, Context,
     DeleteTaskPushNotificationConfigRequest, EXTENSIONS_HEADER, Error, GetExtendedAgentCardRequest,
     GetTaskPushNotificationConfigRequest, GetTaskRequest, Handler,
     ListTaskPushNotificationConfigsRequest, ListTaskPushNotificationConfigsResponse,
@@ -36,6 +36,7 @@ pub struct Client {
     pub(crate) agent: Arc<Agent>,
     headers: HeaderMap,
     timeout: Option<Duration>,
+    caller: Option<Arc<Caller>>,
 }
 
 /// Takes the payload that the check of the reply has already vouched for.
@@ -97,6 +98,16 @@ impl Client {
     pub fn with_timeout(&self, limit: Duration) -> Self {
         Self {
             timeout: Some(limit),
+            ..self.clone()
+        }
+    }
+
+    /// A client that calls on behalf of `caller`. A handler in this process finds the caller in its
+    /// [`Context`]; no binding sends it.
+    #[must_use]
+    pub fn with_caller(&self, caller: Arc<Caller>) -> Self {
+        Self {
+            caller: Some(caller),
             ..self.clone()
         }
     }
@@ -221,11 +232,13 @@ impl Client {
             agent: Arc::new(agent),
             headers,
             timeout: None,
+            caller: None,
         }
     }
 
     /// The terms of a call that starts now.
     pub(crate) fn terms(&self, mut context: Context) -> Terms {
+        context.caller = self.caller.clone().or(context.caller);
         for (name, value) in &self.headers {
             if name == EXTENSIONS_HEADER {
                 context.headers.append(name, value.clone());
