@@ -1,0 +1,143 @@
+//! Hosts with the tasks extension.
+
+use std::time::Duration;
+
+use a2akit_core::TaskState;
+use rmcp::ServiceError;
+use rmcp::model::*;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use crate::host::*;
+
+/// `call_tool` would refuse the handle.
+pub(crate) async fn start(host: &Connection, text: &str) -> String {
+    match host
+        .call_tool_once(request("demo", json!({"text": text})))
+        .await
+        .unwrap()
+    {
+        CallToolResponse::Task(created) => created.task.task_id,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// Polls as the bridge asks, until the task is no longer working.
+pub(crate) async fn settle(host: &Connection, id: &str) -> Value {
+    loop {
+        let polled = host.get_task(GetTaskParams::new(id)).await.unwrap().task;
+        if polled.status() != TaskStatus::Working {
+            return json!(polled);
+        }
+        sleep(Duration::from_millis(polled.task.poll_interval_ms.unwrap())).await;
+    }
+}
+
+pub(crate) async fn respond(
+    host: &Connection,
+    asked: &Value,
+    response: ElicitResult,
+) -> Result<(), ServiceError> {
+    let key = asked["inputRequests"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .next()
+        .unwrap();
+    let responses = [(key.clone(), json!(response))].into();
+    let id = asked["taskId"].as_str().unwrap();
+    host.update_task(UpdateTaskParams::new(id, responses)).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handle_and_its_questions_outlive_each_bridge() {
+    let agent = interviewer();
+    let restart = || Host::on(CURRENT).with_tasks().join(bridge(&agent));
+    let id = start(&restart().await, "Go").await;
+
+    let first = settle(&restart().await, &id).await;
+    assert_eq!(
+        [&first["status"], &first["statusMessage"]],
+        ["input_required", "First name?"]
+    );
+    assert_eq!(
+        first["inputRequests"],
+        settle(&restart().await, &id).await["inputRequests"]
+    );
+    respond(&restart().await, &first, typed("Ada"))
+        .await
+        .unwrap();
+
+    let second = settle(&restart().await, &id).await;
+    assert_eq!(second["statusMessage"], "Last name?");
+    respond(&restart().await, &first, typed("Too late"))
+        .await
+        .unwrap();
+    respond(&restart().await, &second, typed("Byron"))
+        .await
+        .unwrap();
+
+    let done = settle(&restart().await, &id).await;
+    assert_eq!(done["status"], "completed");
+    assert_eq!(
+        (first_text(&done["result"]), task_id(&done["result"])),
+        ("Ada Byron", &*id)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_job_gives_its_handle_at_once() {
+    let host = Host::on(CURRENT).with_tasks().join(bridge(&demo())).await;
+    let begun = Instant::now();
+    let id = start(&host, "sleep 120000").await;
+    assert_eq!(begun.elapsed(), Duration::ZERO);
+    assert_eq!(first_text(&settle(&host, &id).await["result"]), "done");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_task_completes_with_a_tool_error() {
+    let host = Host::on(CURRENT).with_tasks().join(bridge(&demo())).await;
+    for text in ["fail", "reject"] {
+        let ended = settle(&host, &start(&host, text).await).await;
+        assert_eq!(ended["status"], "completed");
+        assert_eq!(ended["result"]["isError"], true);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn cancel_crosses_over_and_is_acknowledged_after_the_end() {
+    let agent = demo();
+    let host = Host::on(CURRENT).with_tasks().join(bridge(&agent)).await;
+    let id = start(&host, "sleep 120000").await;
+    host.cancel_task(CancelTaskParams::new(&id)).await.unwrap();
+    assert_eq!(settle(&host, &id).await["status"], "cancelled");
+    assert_eq!(
+        agent.get_task(id).await.unwrap().status.state,
+        TaskState::Canceled
+    );
+
+    let id = start(&host, "Hello").await;
+    settle(&host, &id).await;
+    host.cancel_task(CancelTaskParams::new(&id)).await.unwrap();
+    assert_eq!(settle(&host, &id).await["status"], "completed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_form_is_refused_and_a_declined_one_cancels() {
+    let host = Host::on(CURRENT).with_tasks().join(bridge(&demo())).await;
+    let id = start(&host, "auth").await;
+    let asked = settle(&host, &id).await;
+    let empty = ElicitResult::new(ElicitationAction::Accept);
+    assert!(respond(&host, &asked, empty).await.is_err());
+    assert_eq!(settle(&host, &id).await["status"], "input_required");
+    let declined = ElicitResult::new(ElicitationAction::Decline);
+    respond(&host, &asked, declined).await.unwrap();
+    assert_eq!(settle(&host, &id).await["status"], "cancelled");
+}
+
+#[tokio::test]
+async fn an_unknown_task_is_invalid_params() {
+    let host = Host::on(CURRENT).with_tasks().join(bridge(&demo())).await;
+    let error = host.get_task(GetTaskParams::new("none")).await.unwrap_err();
+    assert!(matches!(error, ServiceError::McpError(it) if it.code == ErrorCode::INVALID_PARAMS));
+}
