@@ -8,6 +8,8 @@ pub use a2akit_http as http;
 pub use a2akit_jsonrpc as jsonrpc;
 #[cfg(feature = "rest")]
 pub use a2akit_rest as rest;
+#[cfg(feature = "postgres")]
+pub use a2akit_store_postgres as postgres;
 #[cfg(feature = "sqlite")]
 pub use a2akit_store_sqlite as sqlite;
 pub use a2akit_trace::{HOPS_HEADER, Lineage, MAX_HOPS, TraceId};

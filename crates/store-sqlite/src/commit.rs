@@ -1,6 +1,6 @@
 //! Creating and changing tasks.
 
-use a2akit_store::sql::database::{Birth, Change, now};
+use a2akit_store::sql::database::{Birth, Change, head, now};
 use a2akit_store::{Committed, Fence};
 use rusqlite::{Connection, Result, params};
 
@@ -54,7 +54,7 @@ fn one(db: &Connection, change: &Change, now: i64, tally: &mut Tally) -> Result<
         )?
         .execute([task, seq])?;
     }
-    let head = read::head(change.epoch, seq);
+    let head = head(change.epoch, seq);
     Ok(Committed::Done { head, has_hooks })
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use a2akit_store::Head;
-use a2akit_store::sql::database::{Digest, Found, KeyRow, Listing, Log, Snapshot, TaskRow};
+use a2akit_store::sql::database::{Digest, Found, KeyRow, Listing, Log, Snapshot, TaskRow, head};
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use crate::counts;
@@ -128,13 +128,6 @@ pub(crate) fn sent(db: &Connection, message: Digest) -> Result<Option<Vec<u8>>> 
 pub(crate) fn key(row: &Row<'_>) -> Result<KeyRow> {
     let (tenant, owner, id) = row.try_into()?;
     Ok(KeyRow { tenant, owner, id })
-}
-
-pub(crate) fn head(epoch: i64, seq: i64) -> Head {
-    Head {
-        epoch: epoch as u64,
-        seq: seq as u64,
-    }
 }
 
 fn task_row(db: &Connection, task: i64, artifacts: bool) -> Result<TaskRow> {

@@ -5,12 +5,12 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use a2akit_test_postgres::Cluster;
 use anyhow::{Result, ensure};
 use bench_harness::{Binding, Job, Work};
 use tempfile::TempDir;
 
 use super::contestant::{Library, Server};
-use super::postgres::Postgres;
 use super::programs;
 use super::row::{Cores, Store, Topology};
 use crate::shell::Background;
@@ -25,7 +25,7 @@ pub(super) struct Deployment {
     front: Process,
     /// Its replica, or the agent behind it.
     second: Option<Process>,
-    _postgres: Option<Postgres>,
+    _postgres: Option<Cluster>,
     _directory: TempDir,
     task_ids: Vec<String>,
 }
@@ -39,7 +39,7 @@ impl Deployment {
             .prefix("a2akit-bench-")
             .tempdir_in("/var/tmp")?;
         let postgres = (setup.store == Store::Postgres)
-            .then(|| Postgres::start(directory.path(), free_address()?.port()))
+            .then(Cluster::start)
             .transpose()?;
         let mut flags = flags(server);
         if let Some(postgres) = &postgres {

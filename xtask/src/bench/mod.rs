@@ -6,7 +6,6 @@
 
 mod contestant;
 mod deployment;
-mod postgres;
 mod programs;
 mod report;
 mod row;

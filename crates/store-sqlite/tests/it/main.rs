@@ -2,6 +2,7 @@
 
 mod file;
 mod keys;
+mod served;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -22,6 +23,20 @@ async fn passes_the_suite() {
         (open(&path).await.unwrap(), open(&path).await.unwrap())
     })
     .await;
+}
+
+#[tokio::test]
+async fn any_replica_serves_any_task() {
+    let (_directory, path) = scratch();
+    served::replicas::run(async || open(&path).await.unwrap()).await;
+}
+
+/// The fixture is never made again.
+#[tokio::test]
+async fn opens_format_1() {
+    let (_directory, path) = scratch();
+    std::fs::write(&path, include_bytes!("../fixtures/format-1.db")).unwrap();
+    served::format_1::check(open(&path).await.unwrap()).await;
 }
 
 #[tokio::test]

@@ -141,6 +141,16 @@ pub struct Change {
     pub message: Option<Digest>,
 }
 
+impl Change {
+    /// The bytes in the parts that can be large.
+    pub fn size(&self) -> usize {
+        let snapshot = self.snapshot.as_ref();
+        snapshot.map_or(0, |json| json.outline.len() + json.artifacts.len())
+            + self.events.as_ref().map_or(0, |batch| batch.lines.len())
+            + self.notes.as_ref().map_or(0, |notes| notes.len())
+    }
+}
+
 /// What never changes about a task.
 #[derive(Debug)]
 pub struct Birth {
@@ -366,6 +376,14 @@ pub fn too_new(found: i64, known: usize) -> Error {
          to {known}); upgrade to use it"
     );
     Error::new(ErrorKind::Internal, message)
+}
+
+/// A head from its two columns.
+pub fn head(epoch: i64, seq: i64) -> Head {
+    Head {
+        epoch: epoch as u64,
+        seq: seq as u64,
+    }
 }
 
 /// This machine's time.

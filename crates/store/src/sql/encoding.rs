@@ -41,20 +41,12 @@ impl SqlStore {
             hook: (hook.map(|hook| seal::close(&self.keys, task, hook))).transpose()?,
             message: (commit.message_id.as_ref()).map(|id| self.digest(scope, Name::Message(id))),
         };
-        if size(&change) > MAX_CHANGE_BYTES {
+        if change.size() > MAX_CHANGE_BYTES {
             let message = "the task is too large to store: the limit is 512 MiB";
             return Err(Error::new(ErrorKind::ResourceExhausted, message));
         }
         Ok(change)
     }
-}
-
-/// The bytes in the parts of a change that can be large.
-pub(super) fn size(change: &Change) -> usize {
-    let snapshot = change.snapshot.as_ref();
-    snapshot.map_or(0, |json| json.outline.len() + json.artifacts.len())
-        + change.events.as_ref().map_or(0, |batch| batch.lines.len())
-        + change.notes.as_ref().map_or(0, |notes| notes.len())
 }
 
 fn batch(events: &[Event]) -> Batch {

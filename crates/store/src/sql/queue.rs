@@ -8,7 +8,6 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::database::{Change, Database, Outage};
-use super::encoding::size;
 use super::feed::Feed;
 use crate::Committed;
 
@@ -114,7 +113,7 @@ impl Writer {
                 let late = Outage::Busy.error("a commit waited too long for its turn");
                 let _ = job.caller.reply.send(Err(late));
             } else {
-                bytes += size(&job.change);
+                bytes += job.change.size();
                 jobs.push(job);
             }
             if jobs.len() < GROUP_CHANGES && bytes < GROUP_BYTES {

@@ -39,11 +39,11 @@ const LONG: Duration = Duration::from_hours(1);
 /// of two processes would be. A store with a clock of its own cannot be tested in paused time.
 pub async fn run<S: Store>(mut open: impl AsyncFnMut() -> (S, S)) {
     macro_rules! tests {
-        ($($module:ident: [$($test:ident,)*],)*) => {$($(
+        ($($module:ident: [$($test:ident,)*],)*) => {$($({
             println!("{}: {}", stringify!($module), stringify!($test));
             let (store, peer) = open().await;
             Box::pin($module::$test(&store, &peer)).await;
-        )*)*};
+        })*)*};
     }
     tests! {
         commits: [
