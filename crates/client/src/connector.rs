@@ -68,7 +68,18 @@ impl Connector {
             .cards
             .card(&reference, &self.access, self.policy)
             .await?;
-        let channels = (self.negotiator).channels(&card, reference.url(), &self.access)?;
+        self.client_at(card, reference.url())
+    }
+
+    /// Makes a client for a card that you got from `source` and have read, verified or narrowed
+    /// yourself. Where calls and headers may go is judged by `source`, as in
+    /// [`connect`](Self::connect).
+    pub fn client(&self, card: AgentCard, source: impl Into<CardRef>) -> Result<Client> {
+        self.client_at(card, source.into().locate(&self.access)?.url())
+    }
+
+    fn client_at(&self, card: AgentCard, card_url: Option<&Uri>) -> Result<Client> {
+        let channels = (self.negotiator).channels(&card, card_url, &self.access)?;
         let agent = Agent::new(card, channels, self.policy);
         Ok(Client::of(agent, self.access.headers.clone()))
     }

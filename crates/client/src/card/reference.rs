@@ -39,6 +39,13 @@ pub(crate) enum Location {
 }
 
 impl CardRef {
+    /// The origin that the card is fetched from, to bind credentials to. A file, a value and text
+    /// that is no reference have none.
+    pub fn origin(&self) -> Option<Origin> {
+        let location = self.clone().locate(&Access::default()).ok()?;
+        origin_of(location.url()?).ok()
+    }
+
     pub(crate) fn locate(self, access: &Access) -> Result<Location> {
         let text = match self.0 {
             Given::Located(location) => return Ok(location),

@@ -209,3 +209,19 @@ async fn a_wrapper_can_rule_an_interface_out() {
     assert_eq!(choice(picky.clone(), &[rpc, rest]).await, "HTTP+JSON 1.0");
     assert_eq!(choice(picky, &[rpc]).await, "Unauthenticated: no key fits");
 }
+
+#[tokio::test]
+async fn a_card_that_the_caller_read_is_judged_by_its_source() {
+    let mut card = offering(&[("JSONRPC", "1.0")]);
+    card.supported_interfaces[0].url = "http://127.0.0.1:1".to_owned();
+    assert!(connector().client(card.clone(), "localhost:1").is_ok());
+    let refusal = connector().client(card, "agent.example").unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::PermissionDenied);
+
+    let origin = |text| a2akit_client::CardRef::from(text).origin();
+    assert_eq!(
+        origin("agent.example/a"),
+        "https://agent.example".parse().ok()
+    );
+    assert_eq!(origin("./card.json"), None);
+}
