@@ -11,6 +11,8 @@ pub(crate) struct Failure {
     pub(crate) code: Code,
     pub(crate) message: String,
     pub(crate) hint: Option<String>,
+    /// Whether the command has printed a result that says it all, so that JSON gets no envelope.
+    pub(crate) is_shown: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +26,7 @@ pub(crate) enum Code {
     Timeout,
     Internal,
     Interrupted,
+    Unverified,
     /// An error that the protocol names.
     Protocol(ErrorKind),
 }
@@ -34,6 +37,7 @@ impl Failure {
             code,
             message: message.to_string(),
             hint: None,
+            is_shown: false,
         }
     }
 
@@ -49,6 +53,11 @@ impl Failure {
 
     pub(crate) fn hint(mut self, hint: impl Display) -> Self {
         self.hint = Some(hint.to_string());
+        self
+    }
+
+    pub(crate) fn shown(mut self) -> Self {
+        self.is_shown = true;
         self
     }
 }
@@ -68,6 +77,12 @@ impl From<Error> for Failure {
             kind => Code::Protocol(kind),
         };
         let mut failure = Self::new(code, error.message());
+        failure.hint = code.hint().map(str::to_owned);
+        for field in error.violations() {
+            if !failure.message.contains(&field.description) {
+                failure.message += &format!("; {}: {}", field.field, field.description);
+            }
+        }
         // A peer's own words are in the message; a cause is this side's account of what broke.
         let mut cause = std::error::Error::source(&error);
         while let Some(error) = cause {
@@ -99,13 +114,34 @@ impl Code {
             Self::Timeout => "A2ACLI_ERR_TIMEOUT",
             Self::Internal => "A2ACLI_ERR_INTERNAL",
             Self::Interrupted => "A2AKIT_ERR_INTERRUPTED",
+            Self::Unverified => "A2AKIT_ERR_CARD_UNVERIFIED",
             Self::Protocol(kind) => protocol_name(kind),
         }
     }
 
+    /// The error's code in JSON-RPC, so that it is the same whichever binding was used.
+    pub(crate) fn a2a_code(self) -> Option<i32> {
+        match self {
+            Self::Protocol(kind) => Some(kind.jsonrpc_code()),
+            _ => None,
+        }
+    }
+
+    fn hint(self) -> Option<&'static str> {
+        Some(match self {
+            Self::CredentialsMissing => "give --api-key or --bearer, or run `a2akit auth login`",
+            Self::AuthFailed => "`a2akit config show` says where the credentials came from",
+            Self::Protocol(ErrorKind::ExtensionSupportRequired) => {
+                "`a2akit card get` lists the extensions; ask for one with --extension URI"
+            }
+            Self::Protocol(_) => "add --debug to see the exchange with the agent",
+            _ => return None,
+        })
+    }
+
     pub(crate) fn exit_status(self) -> u8 {
         match self {
-            Self::CardInvalid | Self::Internal | Self::Protocol(_) => 1,
+            Self::CardInvalid | Self::Internal | Self::Unverified | Self::Protocol(_) => 1,
             Self::Usage => 2,
             Self::CardNotFound | Self::Unreachable => 3,
             Self::CredentialsMissing | Self::AuthFailed => 4,

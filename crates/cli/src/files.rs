@@ -27,8 +27,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let text = String::from_utf8(read(path)?).ok();
     // UTF-16 without a mark is valid UTF-8, with a NUL in every other byte.
-    let text = (text.filter(|text| !text.contains('\0')))
-        .ok_or_else(|| unusable(path, "it is not UTF-8 text; save it as UTF-8"))?;
+    let text = (text.filter(|text| !text.contains('\0'))).ok_or_else(|| not_text(path))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -41,6 +40,14 @@ pub(crate) fn read_signing_key(path: &Path, id: Option<&str>) -> Result<SigningK
     })
 }
 
+pub(crate) fn not_text(path: &Path) -> Failure {
+    unusable(path, "it is not UTF-8 text; save it as UTF-8")
+}
+
 pub(crate) fn unusable(path: &Path, cause: impl std::fmt::Display) -> Failure {
     Failure::usage(format!("cannot use {}: {cause}", path.display()))
+}
+
+pub(crate) fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Failure {
+    Failure::internal(format!("cannot write {}: {cause}", path.display()))
 }

@@ -1,49 +1,104 @@
 //! The `a2akit` command.
 
+mod commands;
+mod connection;
 mod failure;
 mod files;
+mod follow;
 mod names;
+mod output;
 mod server;
+mod settings;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use commands::{card, config, send, task};
 use failure::Result;
+use output::Console;
+use settings::Settings;
+
+const AFTER_HELP: &str = "\
+Try it:
+  a2akit server --demo
+  a2akit send -a localhost:8080 Hello
+
+Most options can also be set as A2ACLI_NAME, in the environment or in a .env file: see
+`a2akit config show`.
+
+The exit status says whether the command did its job, whatever became of the task: 0 it did,
+1 it failed, 2 wrong usage, 3 no agent there, 4 credentials, 5 out of time.";
 
 /// Call, inspect, check and serve A2A agents
 #[derive(Parser)]
-#[command(name = "a2akit", version, max_term_width = 100)]
+#[command(name = "a2akit", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    #[command(flatten)]
+    output: output::Args,
+
+    /// Read settings from this file, in place of the nearest .env
+    #[arg(long, global = true, value_name = "FILE", alias = "config")]
+    env_file: Option<std::path::PathBuf>,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Send a message, and wait for the outcome
+    Send(send::Args),
+    /// Get, follow, list or cancel tasks, and manage their files and webhooks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Get, validate, sign or verify an Agent Card
+    #[command(subcommand)]
+    Card(card::Command),
     /// Serve the demo agent, or any program as an agent
+    #[command(alias = "demo-server")]
     Server(server::Args),
+    /// Inspect the settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Print a completion script for a shell
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
-    async fn run(self) -> Result<()> {
+    async fn run(self, console: &Console, settings: &Settings) -> Result<()> {
         match self {
+            Self::Send(args) => send::run(args, console).await,
+            Self::Task(command) => task::run(command, console).await,
+            Self::Card(command) => card::run(command, console).await,
             Self::Server(args) => server::run(args).await,
+            Self::Config(_) => config::show(settings, console),
+            Self::Completion { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "a2akit", &mut script);
+                output::print(&String::from_utf8_lossy(&script))
+            }
         }
     }
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_max_level(tracing::Level::WARN)
-        .init();
-    match Cli::parse().command.run().await {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let (matches, settings) = match settings::parse(Cli::command(), &arguments) {
+        Ok(parsed) => parsed,
+        Err(mistake) => return output::refuse(&mistake, &arguments),
+    };
+    let cli = match Cli::from_arg_matches(&matches) {
+        Ok(cli) => cli,
+        Err(mistake) => return output::refuse(&mistake, &arguments),
+    };
+    let console = Console::open(cli.output, &settings);
+    match cli.command.run(&console, &settings).await {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            eprintln!("error: {}", failure.message);
-            failure.code.exit_status().into()
-        }
+        Err(failure) => console.report(failure),
     }
 }

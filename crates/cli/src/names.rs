@@ -48,3 +48,9 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     };
     duration.ok_or("expected a duration such as 500ms, 30s or 5m")
 }
+
+/// A [`duration`] that is long enough not to make a busy loop.
+pub(crate) fn interval(text: &str) -> Result<Duration, &'static str> {
+    (Some(duration(text)?).filter(|interval| interval.as_millis() >= 10))
+        .ok_or("expected at least 10ms")
+}
