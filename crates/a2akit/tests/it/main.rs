@@ -1,5 +1,6 @@
 //! The library as its users meet it, over real connections.
 
+mod across;
 mod behaviour;
 mod client;
 mod http;
