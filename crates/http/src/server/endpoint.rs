@@ -10,7 +10,7 @@ use a2akit_core::{
     JsonWriter, Payload, Request, Result, Version,
 };
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use http_body::Body;
 
@@ -94,6 +94,8 @@ impl<T: Binding> Endpoint<T> {
             if let Err(error) = settings.handler.admit(&mut context).await {
                 return reply::error(&error, &envelope);
             }
+            // A cache knows of `Authorization`, but not of a key in another header or a certificate.
+            let is_private = method == Method::GET && context.caller.is_some();
             let body = PacedBody::new(body, settings.body_timeout);
             let body = read_body(body, settings.max_message_bytes).await;
             let (answer, encoding, version) =
@@ -105,13 +107,14 @@ impl<T: Binding> Endpoint<T> {
                     Err(error) => return reply::error(&error, &envelope),
                 };
             let (extensions, streaming) = match answer.await {
-                Err(error) => return reply::error(&error, &envelope),
+                Err(error) => return unstored_if(is_private, reply::error(&error, &envelope)),
                 Ok(response) => {
                     let extensions = response.extensions_header();
                     let Payload::Stream(events) = response.payload else {
                         let mut out = JsonWriter::with_capacity(REPLY_CAPACITY);
                         envelope.success(&mut out, |out| encoding.result(&response.payload, out));
-                        let reply = reply::json(out, envelope.media_type());
+                        let reply =
+                            unstored_if(is_private, reply::json(out, envelope.media_type()));
                         return echo_extensions(reply, extensions, alias, version);
                     };
                     (extensions, Box::pin(sse::reply(events, envelope, encoding)))
@@ -208,6 +211,13 @@ fn release_read_buffer(context: &mut Context) {
     if let Ok(copy) = context.uri.to_string().try_into() {
         context.uri = copy;
     }
+}
+
+fn unstored_if(is_private: bool, mut reply: Reply) -> Reply {
+    if is_private {
+        (reply.headers_mut()).insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    }
+    reply
 }
 
 fn echo_extensions(

@@ -178,3 +178,19 @@ async fn anonymous_callers_see_neither_an_owners_task_nor_the_extended_card() {
         assert_eq!(error.kind(), ErrorKind::Unauthenticated, "{way:?}");
     }
 }
+
+#[tokio::test]
+async fn no_cache_may_keep_what_one_caller_was_told() {
+    let server = Running::agents(mount().auth(by_key())).await;
+    for line in [
+        "GET /tasks",
+        "GET /tasks/absent",
+        "GET /extendedAgentCard",
+        "GET /v1/card",
+    ] {
+        let head = server
+            .reply_head(line, "x-api-key: alice-key\r\n\r\n")
+            .await;
+        assert!(head.contains("cache-control: no-store"), "{line}: {head}");
+    }
+}
