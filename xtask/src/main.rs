@@ -4,6 +4,7 @@ mod bench;
 mod cards;
 mod codegen;
 mod deps;
+mod fuzz;
 mod interop;
 mod shell;
 
@@ -21,6 +22,8 @@ enum Task {
     Codegen(codegen::Options),
     /// Check that each feature brings only the dependencies that it needs.
     Deps(deps::Options),
+    /// Fuzz every parser.
+    Fuzz(fuzz::Options),
     /// Check a2akit against the official Python and JavaScript SDKs.
     Interop(interop::Options),
 }
@@ -31,6 +34,7 @@ fn main() -> anyhow::Result<()> {
         Task::Cards(options) => cards::run(&options),
         Task::Codegen(options) => codegen::run(&options),
         Task::Deps(options) => deps::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Interop(options) => interop::run(&options),
     }
 }
