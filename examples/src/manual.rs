@@ -9,7 +9,9 @@ macro_rules! pages {
 }
 
 pages! {
+    authentication: "docs/authentication.md",
     client: "docs/client.md",
     grpc: "docs/grpc.md",
     serving: "docs/serving.md",
+    signed_cards: "docs/signed-cards.md",
 }

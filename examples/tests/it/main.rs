@@ -3,3 +3,4 @@
 mod hello;
 mod hosted;
 mod process;
+mod publishers;
