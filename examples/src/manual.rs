@@ -11,7 +11,9 @@ macro_rules! pages {
 pages! {
     authentication: "docs/authentication.md",
     client: "docs/client.md",
+    delegation: "docs/delegation.md",
     grpc: "docs/grpc.md",
+    observability: "docs/observability.md",
     serving: "docs/serving.md",
     signed_cards: "docs/signed-cards.md",
 }

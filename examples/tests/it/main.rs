@@ -4,3 +4,4 @@ mod hello;
 mod hosted;
 mod process;
 mod publishers;
+mod systems;
