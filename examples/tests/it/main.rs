@@ -5,3 +5,4 @@ mod hosted;
 mod process;
 mod publishers;
 mod systems;
+mod test_kit;
