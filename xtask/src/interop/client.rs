@@ -49,7 +49,7 @@ impl<'a> Client<'a> {
         command.arg(format!("http://{}", server.address));
         command.arg(binding.name_in_cards());
         if peer == Peer::A2akit {
-            command.arg(version.as_str());
+            command.arg(server.peer.flavor());
         }
         let log = peer::log(&format!("{peer}-on-{}-{binding}", server.peer))?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped());

@@ -12,6 +12,9 @@ pub(super) fn find(client: &Client, check: &str) -> Option<&'static str> {
 
     match (check, client.peer, client.server.peer, client.binding) {
         ("list and delete webhooks", PYTHON_03, _, _) => Some("the client has no such calls"),
+        ("list and delete webhooks", _, PYTHON_03, Rest | Grpc) => {
+            Some("the server has no such calls")
+        }
         ("chunk flags", JS_03, _, Rest | Grpc) => Some("the client drops `append`"),
         ("set webhook" | "list and delete webhooks", JS_03, JS_03, Rest) => {
             Some("the server refuses the body that its own client sends")

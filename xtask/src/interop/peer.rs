@@ -56,14 +56,16 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn start(peer: Peer) -> Result<Self> {
+    /// Starts a server for the calls of `client`.
+    pub(super) fn start(peer: Peer, client: Peer) -> Result<Self> {
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
         let mut command;
         match peer {
             Peer::A2akit => {
                 command = binary("a2akit");
-                command.args(["server", "--demo", "--allow-private-webhooks", "--listen"]);
-                command.arg(address.to_string());
+                command.args(["server", "--demo", "--allow-private-webhooks"]);
+                command.args(["--v03-flavor", client.flavor()]);
+                command.args(["--listen", &address.to_string()]);
             }
             Peer::Sdk(sdk) => {
                 command = sdk.role("server");
@@ -83,6 +85,16 @@ impl Server {
             address,
             _process: process,
         })
+    }
+}
+
+impl Peer {
+    /// The flavor of 0.3 that a2akit must be set to for this peer.
+    pub(super) fn flavor(self) -> &'static str {
+        match self {
+            Self::Sdk(Sdk::JS_03) => "javascript",
+            _ => "python",
+        }
     }
 }
 
