@@ -13,7 +13,8 @@ pub enum Flavor {
     /// `{parent, configId, config}`.
     #[default]
     Python,
-    /// `file_with_bytes` holds the file itself, and a REST client posts a new push config bare.
+    /// `file_with_bytes` holds the file itself, and a REST client posts a new push config both
+    /// wrapped and bare, since the SDK's releases differ on that.
     JavaScript,
 }
 

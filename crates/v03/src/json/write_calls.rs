@@ -17,11 +17,16 @@ impl Shape {
             (Request::SendMessage(send) | Request::SendStreamingMessage(send), _) => {
                 self.send_members(send, out);
             }
-            (Request::CreatePushConfig(config), Self::Proto(Flavor::Python)) => {
+            (Request::CreatePushConfig(config), Self::Proto(flavor)) => {
                 required(r#""parent":"#, &names::task(&config.task_id), out);
                 optional(r#""configId":"#, &config.id, out);
                 out.raw(r#""config":"#);
                 self.write_task_config(config, out);
+                // The JavaScript SDK reads it wrapped in 0.3 and bare in 1.x. Python refuses extras.
+                if flavor == Flavor::JavaScript {
+                    out.raw(",");
+                    self.task_config_members(config, out);
+                }
             }
             (Request::CreatePushConfig(config), _) => self.task_config_members(config, out),
             (Request::CancelTask(cancel), Self::Proto(_)) => {

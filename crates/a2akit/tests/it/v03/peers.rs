@@ -1,9 +1,12 @@
 //! Our client on older agents that were written by hand, and its choice of a version.
 
-use a2akit::{ErrorKind, TaskState, Version};
+use a2akit::serve::HttpRequest;
+use a2akit::v03::Flavor;
+use a2akit::{AgentInterface, ErrorKind, TaskPushNotificationConfig, TaskState, Version};
+use http_body_util::BodyExt;
 use serde_json::{Value, json};
 
-use super::support::{Running, demo_agent, json_of, rpc, send, tagged};
+use super::support::{Running, Way, demo_agent, json_of, json_reply, rpc, send, tagged};
 
 fn tutorial_card(url: &str) -> Value {
     json!({"name": "Echo", "description": "Echoes", "url": url, "version": "1.0", "capabilities": {}})
@@ -55,6 +58,35 @@ async fn a_reply_that_is_no_task_or_message_is_invalid() {
         let client = a2akit::connect(&*peer.url).await.unwrap();
         let error = client.send_message("Hello").await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::InvalidAgentResponse, "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_rest_webhook_is_posted_in_the_forms_that_each_flavor_reads() {
+    let echo = |post: HttpRequest| async move {
+        let body = post.into_body().collect().await.unwrap().to_bytes();
+        let body: Value = serde_json::from_slice(&body).unwrap();
+        let mut config = body["config"].clone();
+        let is_also_bare = body["pushNotificationConfig"] == config["pushNotificationConfig"];
+        config["pushNotificationConfig"]["token"] = json!(is_also_bare.to_string());
+        json_reply(&config)
+    };
+    let serve = demo_agent().route("/v1/tasks/t1/pushNotificationConfigs", echo);
+    let peer = Running::start(serve).await;
+    for (flavor, is_also_bare) in [(Flavor::Python, "false"), (Flavor::JavaScript, "true")] {
+        let client = Way(AgentInterface::REST, flavor)
+            .connect(&peer, Version::V0_3)
+            .await;
+        let config = TaskPushNotificationConfig {
+            task_id: "t1".into(),
+            url: peer.url.clone(),
+            ..Default::default()
+        };
+        let created = client.create_push_config(config).await.unwrap();
+        assert_eq!(
+            (&created.url, created.token.expose()),
+            (&peer.url, is_also_bare)
+        );
     }
 }
 

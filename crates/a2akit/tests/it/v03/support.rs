@@ -63,18 +63,14 @@ impl Running {
 
     /// A peer that is no A2A library. `card` gets its URL, and `result` a JSON-RPC request.
     pub(super) async fn by_hand(card: fn(&str) -> Value, result: fn(&Value) -> Value) -> Self {
-        let reply = |json: Value| {
-            let reply = http::Response::builder().header("content-type", "application/json");
-            reply.body(Full::<Bytes>::from(json.to_string())).unwrap()
-        };
         let publish = move |request: HttpRequest| async move {
             let host = request.headers()["host"].to_str().unwrap();
-            reply(card(&format!("http://{host}/")))
+            json_reply(&card(&format!("http://{host}/")))
         };
         let answer = move |request: HttpRequest| async move {
             let body = request.into_body().collect().await.unwrap().to_bytes();
             let call: Value = serde_json::from_slice(&body).unwrap();
-            reply(json!({"jsonrpc": "2.0", "id": call["id"], "result": result(&call)}))
+            json_reply(&json!({"jsonrpc": "2.0", "id": call["id"], "result": result(&call)}))
         };
         Self::start(
             on_loopback(Agents::new())
@@ -140,6 +136,11 @@ pub(super) fn tagged(text: &str) -> Value {
 pub(super) async fn post(request: http::request::Builder, body: &Value) -> http::Response<Bytes> {
     let request = request.header("content-type", "application/json");
     fetch(request, body.to_string().into()).await
+}
+
+pub(super) fn json_reply(json: &Value) -> http::Response<Full<Bytes>> {
+    let reply = http::Response::builder().header("content-type", "application/json");
+    reply.body(json.to_string().into()).unwrap()
 }
 
 pub(super) fn json_of(reply: &http::Response<Bytes>) -> Value {
