@@ -58,6 +58,8 @@ enum Command {
     /// Serve the demo agent, or any program as an agent
     #[command(alias = "demo-server")]
     Server(server::Args),
+    /// Delete tasks from a server's database
+    Purge(server::store::PurgeArgs),
     /// Inspect the settings
     #[command(subcommand)]
     Config(config::Command),
@@ -74,6 +76,7 @@ impl Command {
             Self::Send(args) => send::run(args, console).await,
             Self::Task(command) => task::run(command, console).await,
             Self::Card(command) => card::run(command, console).await,
+            Self::Purge(args) => server::store::purge(args, console).await,
             Self::Server(args) => server::run(args).await,
             Self::Config(_) => config::show(settings, console),
             Self::Completion { shell } => {

@@ -1,25 +1,144 @@
-//! Where a server keeps its tasks.
+//! Where a server keeps its tasks, and `a2akit purge`.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use a2akit::store::{MemoryStore, Store};
+use a2akit::sqlite::{SqlStore, WebhookKey};
+use a2akit::store::{MemoryStore, Purge, Store};
+use clap::builder::NonEmptyStringValueParser;
+use tokio::sync::OnceCell;
 
 use crate::failure::{Failure, Result};
+use crate::files;
+use crate::output::{self, Console};
 
 #[derive(clap::Args)]
 pub(crate) struct StoreArgs {
-    /// Where tasks live
+    #[command(flatten)]
+    place: Place,
+
+    /// Encrypt stored webhooks with the first key in this file, and read them with any
+    ///
+    /// It has one key a line; `openssl rand -hex 32` makes one.
+    #[arg(long, value_name = "FILE", env = "A2AKIT_WEBHOOK_KEYS_FILE")]
+    webhook_keys_file: Option<PathBuf>,
+
+    #[arg(skip)]
+    opened: OnceCell<SqlStore>,
+}
+
+#[derive(clap::Args)]
+struct Place {
+    /// Where tasks live: memory, sqlite:PATH or postgres://…
     #[arg(long, env = "A2AKIT_STORE", hide_env_values = true)]
     #[arg(default_value = "memory")]
     store: String,
+
+    /// Keeps this agent's tasks apart from other agents' in the same database
+    #[arg(long, value_name = "NAME")]
+    store_namespace: Option<String>,
+}
+
+enum Database<'a> {
+    Sqlite(&'a Path),
+    Postgres(&'a str),
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true))]
+pub(crate) struct PurgeArgs {
+    #[command(flatten)]
+    place: Place,
+
+    /// The tasks that ended at least this long ago, unless a webhook has yet to hear of it
+    #[arg(long, value_name = "DURATION", group = "which")]
+    #[arg(value_parser = crate::names::duration)]
+    older_than: Option<Duration>,
+
+    /// All of this caller's tasks, ended or not
+    #[arg(long, value_name = "NAME", group = "which")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    owner: Option<String>,
 }
 
 impl StoreArgs {
+    /// The store of a server's one agent.
     pub(crate) async fn open(&self) -> Result<Arc<dyn Store>> {
-        match self.store.as_str() {
-            "memory" => Ok(Arc::new(MemoryStore::default())),
-            // The value is not quoted, since it may hold a password.
-            _ => Err(Failure::usage("--store must be memory")),
+        self.open_for("").await
+    }
+
+    /// The store of one agent among several. They share the database's connections, and no task.
+    pub(crate) async fn open_for(&self, agent: &str) -> Result<Arc<dyn Store>> {
+        let keys = self.webhook_keys_file.as_deref().map(read_keys);
+        let keys = keys.transpose()?.unwrap_or_default();
+        let Some(database) = self.place.database()? else {
+            return Ok(Arc::new(MemoryStore::default()));
+        };
+        let store = self.opened.get_or_try_init(|| database.open()).await?;
+        let store = store.clone().with_namespace(&self.place.namespace(agent));
+        Ok(Arc::new(store.with_webhook_keys(keys)))
+    }
+}
+
+pub(crate) async fn purge(args: PurgeArgs, console: &Console) -> Result<()> {
+    let store = match args.place.database()? {
+        None => return Err(Failure::usage("name the database with --store")),
+        Some(Database::Sqlite(path)) if !path.exists() => {
+            return Err(files::unusable(path, "there is no such file"));
         }
+        Some(database) => database.open().await?,
+    };
+    let which = (args.owner.map(Purge::Owner)).or(args.older_than.map(Purge::OlderThan));
+    let which = which.ok_or_else(|| Failure::usage("give --older-than or --owner"))?;
+    let store = store.with_namespace(&args.place.namespace(""));
+    let count = store.purge(&which).await?;
+    match console.is_json {
+        true => output::print_json(&format!(r#"{{"deleted":{count}}}"#)),
+        false => output::print(&format!("Tasks deleted: {count}\n")),
+    }
+}
+
+impl Place {
+    /// `None` for memory.
+    fn database(&self) -> Result<Option<Database<'_>>> {
+        match self.store.split_once(':') {
+            None if self.store == "memory" => Ok(None),
+            Some(("postgres" | "postgresql", _)) => Ok(Some(Database::Postgres(&self.store))),
+            Some(("sqlite", path)) if !matches!(path, "" | ":memory:") => {
+                let path = path.strip_prefix("//").unwrap_or(path);
+                Ok(Some(Database::Sqlite(path.as_ref())))
+            }
+            // The value is not quoted, since it may hold a password.
+            _ => Err(Failure::usage(
+                "--store must be memory, sqlite:PATH or postgres://…",
+            )),
+        }
+    }
+
+    fn namespace(&self, agent: &str) -> String {
+        match (self.store_namespace.as_deref().unwrap_or_default(), agent) {
+            (name, "") | ("", name) => name.to_owned(),
+            (outer, inner) => format!("{outer}/{inner}"),
+        }
+    }
+}
+
+impl Database<'_> {
+    async fn open(self) -> a2akit::Result<SqlStore> {
+        match self {
+            Self::Sqlite(path) => a2akit::sqlite::open(path).await,
+            Self::Postgres(url) => a2akit::postgres::connect(url).await,
+        }
+    }
+}
+
+fn read_keys(path: &Path) -> Result<Vec<WebhookKey>> {
+    let text = files::read_text(path)?;
+    let lines = text.lines().map(str::trim);
+    let keys = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    match keys.map(str::parse).collect::<a2akit::Result<Vec<_>>>() {
+        Ok(keys) if keys.is_empty() => Err(files::unusable(path, "it holds no key")),
+        keys => keys.map_err(|error| files::unusable(path, error.message())),
     }
 }
