@@ -3,6 +3,7 @@
 mod bench;
 mod cards;
 mod codegen;
+mod crash;
 mod deps;
 mod fuzz;
 mod interop;
@@ -20,6 +21,8 @@ enum Task {
     Cards(cards::Options),
     /// Generate the gRPC services from proto/.
     Codegen(codegen::Options),
+    /// Kill servers and databases under load, and check that nothing acknowledged is lost.
+    Crash(crash::Options),
     /// Check that each feature brings only the dependencies that it needs.
     Deps(deps::Options),
     /// Fuzz every parser.
@@ -33,6 +36,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Cards(options) => cards::run(&options),
         Task::Codegen(options) => codegen::run(&options),
+        Task::Crash(options) => crash::run(&options),
         Task::Deps(options) => deps::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Interop(options) => interop::run(&options),

@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::peer::{PATIENCE, Version, wait_for};
 
 /// A request or a response with a JSON body.
-pub(super) struct Received {
+pub(crate) struct Received {
     head: String,
-    pub(super) body: Value,
+    pub(crate) body: Value,
 }
 
 /// A webhook's endpoint on loopback.
@@ -61,7 +61,7 @@ impl Received {
         Some(value.trim())
     }
 
-    fn read(stream: &TcpStream) -> Result<Self> {
+    pub(crate) fn read(stream: &TcpStream) -> Result<Self> {
         stream.set_read_timeout(Some(PATIENCE))?;
         let mut reader = BufReader::new(stream);
         let mut received = Self {

@@ -8,7 +8,7 @@ mod checks;
 mod client;
 mod expect;
 mod gaps;
-mod http;
+pub(crate) mod http;
 mod install;
 mod peer;
 mod v03;
