@@ -1,4 +1,30 @@
 //! Build, serve and call A2A (Agent2Agent) agents over JSON-RPC, REST and gRPC.
+//!
+//! ```
+//! # #[cfg(all(feature = "server", feature = "client", feature = "jsonrpc"))]
+//! # #[tokio::main] async fn main() -> a2akit::Result<()> {
+//! use a2akit::{AgentCard, AgentResult, Server, Turn};
+//!
+//! async fn greet(turn: Turn) -> AgentResult {
+//!     let greeting = format!("Hello, {}!", turn.text());
+//!     let task = turn.start().await?;
+//!     task.artifact(greeting).await?;
+//!     Ok(task.complete())
+//! }
+//!
+//! let agent = Server::builder(AgentCard::new("Greeter", "Says hello"), greet).build()?;
+//! let server = a2akit::serve("127.0.0.1:0", agent).bind().await?;
+//! let url = server.url();
+//! tokio::spawn(server.run());
+//!
+//! let client = a2akit::connect(url).await?;
+//! assert_eq!(client.send_message("world").await?.text(), "Hello, world!");
+//! # Ok(()) }
+//! # #[cfg(not(all(feature = "server", feature = "client", feature = "jsonrpc")))] fn main() {}
+//! ```
+//!
+//! The roles (`server`, `client`), the bindings (`jsonrpc`, `rest`, `grpc`) and all else are
+//! features, so a build has only what it uses.
 
 pub use a2akit_core::*;
 #[cfg(feature = "grpc")]

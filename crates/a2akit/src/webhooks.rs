@@ -24,6 +24,6 @@ pub fn sender_allowing(private: impl IntoIterator<Item: AsRef<str>>) -> Result<H
 pub fn receiver(token: impl Into<Secret>) -> Result<(WebhookReceiver, EventStream)> {
     let (receiver, events) = WebhookReceiver::new(token)?;
     #[cfg(feature = "v03")]
-    let receiver = receiver.with_reader(|body| a2akit_v03::read_webhook(body));
+    let receiver = receiver.with_reader(a2akit_v03::read_webhook);
     Ok((receiver, events))
 }

@@ -115,7 +115,7 @@ async fn an_idle_connection_is_closed() {
 async fn a_quiet_stream_is_neither_idle_nor_stalled() {
     let (handler, events) = Scripted::streaming();
     let server = limited(&handler, |it| {
-        (it.idle_timeout, it.stall_timeout) = (SHORT, SHORT)
+        (it.idle_timeout, it.stall_timeout) = (SHORT, SHORT);
     })
     .await;
     events.send(event("first")).unwrap();

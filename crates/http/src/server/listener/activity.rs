@@ -175,7 +175,8 @@ impl Watchdog {
         Self {
             limits,
             tick: Box::pin(sleep(period(&limits))),
-            phase: Phase::Head,
+            // So the first look never cuts: after a hiccup of the runtime, a head may lie unread.
+            phase: Phase::Working,
             since: Instant::now(),
             asked_to_close: false,
         }
