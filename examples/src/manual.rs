@@ -14,6 +14,7 @@ pages! {
     delegation: "docs/delegation.md",
     grpc: "docs/grpc.md",
     observability: "docs/observability.md",
+    readme: "README.md",
     serving: "docs/serving.md",
     signed_cards: "docs/signed-cards.md",
 }
