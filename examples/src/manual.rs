@@ -16,5 +16,6 @@ pages! {
     observability: "docs/observability.md",
     readme: "README.md",
     serving: "docs/serving.md",
+    stores: "docs/stores.md",
     signed_cards: "docs/signed-cards.md",
 }
