@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 
 use crate::delegates::Roster;
 
+/// The lineage of a message that came with none, which is not worth storing.
+const PLAIN_LINEAGE: &str = "1";
+
 #[derive(Clone, Default)]
 pub(crate) struct Notes {
     pub(crate) standing: Standing,
@@ -59,7 +62,7 @@ impl Notes {
             },
             crashes: member(&notes["crashes"])?,
             checkpoint: member(&notes["checkpoint"])?,
-            lineage: Lineage::restore(notes["lineage"].as_str().unwrap_or("1")),
+            lineage: Lineage::restore(notes["lineage"].as_str().unwrap_or(PLAIN_LINEAGE)),
             delegates: Roster::read(&notes["delegates"]),
             asked: Some(Asked {
                 output_modes: member(&notes["outputModes"])?,
@@ -87,7 +90,9 @@ impl Notes {
             notes["extensions"] = json!(asked.extension_uris);
             notes["metadata"] = json!(asked.metadata);
         }
-        notes["lineage"] = json!(self.lineage.save());
+        if self.lineage != Lineage::restore(PLAIN_LINEAGE) {
+            notes["lineage"] = json!(self.lineage.save());
+        }
         if let Some(delegates) = self.delegates.write() {
             notes["delegates"] = delegates;
         }

@@ -21,6 +21,10 @@ const TRACEPARENT: &str = "traceparent";
 const TRACESTATE: &str = "tracestate";
 const BAGGAGE: &str = "baggage";
 const HEADERS: [&str; 4] = [HOPS, TRACEPARENT, TRACESTATE, BAGGAGE];
+/// Up to the first count that is refused. A proxy sends one with each call, and static text is free.
+const COUNTS: [&str; MAX_HOPS as usize + 1] = [
+    "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15", "16", "17",
+];
 
 /// The trace, the baggage and the hop count that calls made from here will carry. Clones are cheap.
 ///
@@ -153,8 +157,8 @@ impl Lineage {
 
     /// Adds the [`HOPS_HEADER`], unless the job starts here.
     pub fn write_hops(&self, headers: &mut HeaderMap) {
-        if self.hops > 0 {
-            headers.insert(HOPS_HEADER, u16::from(self.hops).into());
+        if let Some(count) = COUNTS.iter().take(self.hops.into()).next_back() {
+            headers.insert(HOPS_HEADER, HeaderValue::from_static(count));
         }
     }
 

@@ -86,6 +86,8 @@ impl RunningTask {
         granted: impl Future<Output = T>,
     ) -> Result<T> {
         let request = Some(request.into());
+        // A message may start another turn, which goes on from the stored lineage.
+        self.journal.change_notes(|_| {});
         (self.journal.status(TaskState::AuthRequired, request, None)).await?;
         self.journal.until_stored().await?;
         let waiting_time = self.runtime.settings.limits.waiting_time;

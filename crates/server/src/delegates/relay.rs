@@ -9,8 +9,8 @@ use std::task::Poll;
 
 use a2akit_client::{Client, Connector, Delegation};
 use a2akit_core::{
-    BoxFuture, Error, Event, GetTaskRequest, Message, Result, SendMessageResponse, TaskState,
-    TaskStatus, ToJson,
+    BoxFuture, Error, Event, GetTaskRequest, Message, MessageId, Result, SendMessageResponse,
+    TaskState, TaskStatus, ToJson,
 };
 
 use crate::runtime::Runtime;
@@ -86,14 +86,20 @@ impl RunningTask {
     /// whichever way. A [rerun](Turn::is_rerun) that sends the same parts to the same agent picks
     /// that task up instead of starting another.
     ///
-    /// A message that names one of the delegate's tasks answers it.
+    /// A message that names one of the delegate's tasks answers it. Your caller's own message may be
+    /// given as it is, and goes without its ids and references.
     pub async fn delegate(
         &self,
         agent: &str,
         message: impl Into<Message>,
     ) -> Result<SendMessageResponse> {
         let mut message = message.into();
-        // Our caller's own message may be passed as it is, and its ids mean nothing to the delegate.
+        // To the delegate all our callers are one, so ids that a caller chose could reach another's
+        // tasks there.
+        if self.journal.has_in_history(&message.message_id) {
+            message.message_id = MessageId::random();
+            message.reference_task_ids.clear();
+        }
         (message.task_id).take_if(|id| id == self.id());
         (message.context_id).take_if(|id| id == self.context_id());
         let client = find(&self.runtime, agent).await?;

@@ -103,6 +103,13 @@ impl Journal {
         (self.lock().draft.assembly.as_ref()).map(|assembly| assembly.task().clone())
     }
 
+    #[cfg(feature = "delegation")]
+    pub(crate) fn has_in_history(&self, id: &a2akit_core::MessageId) -> bool {
+        let state = self.lock();
+        let mut history = (state.draft.assembly.iter()).flat_map(|all| &all.task().history);
+        history.any(|said| said.message_id == *id)
+    }
+
     pub(crate) fn checkpoint(&self) -> Option<String> {
         self.lock().draft.notes.checkpoint.clone()
     }

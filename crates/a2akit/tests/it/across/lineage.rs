@@ -200,3 +200,26 @@ async fn a_deadline_ends_the_call_and_neither_task() {
     assert_eq!(header(&seen.recv().await.unwrap(), "grpc-timeout"), None);
     until_states(&first, &[TaskState::Completed]).await;
 }
+
+#[tokio::test]
+async fn a_turn_that_replaces_one_waiting_for_authorization_keeps_its_trace() {
+    let agent = Server::builder(card("Guarded"), async |turn: Turn| -> a2akit::AgentResult {
+        let is_answer = turn.is_answer();
+        let task = turn.start().await?;
+        if !is_answer {
+            task.wait_for_auth("Sign in.", std::future::pending::<()>())
+                .await?;
+        }
+        task.artifact(format!("{:?}", Lineage::current().trace_id()))
+            .await?;
+        Ok(task.complete())
+    });
+    let client = local(&agent.build().unwrap());
+    let waiting = task(&with_headers(&client, &[("traceparent", PARENT)]), "go").await;
+    assert!(
+        task(&client, answer(&waiting, "here"))
+            .await
+            .text()
+            .contains(TRACE_ID)
+    );
+}

@@ -182,3 +182,47 @@ async fn an_agent_may_answer_its_delegate_itself() {
         "green"
     );
 }
+
+#[tokio::test]
+async fn ids_that_a_caller_chose_do_not_reach_the_delegate() {
+    let (last, _) = witness().await;
+    let client = connect(&start(front("First", &last, a2akit::connector())).await).await;
+    let message = Message {
+        message_id: "CHOSEN-message".into(),
+        reference_task_ids: vec!["CHOSEN-task".into()],
+        ..Message::user("hello").with_context("CHOSEN-context")
+    };
+    task(&client, message).await;
+    let delegate = connect(&last)
+        .await
+        .get_task(&tasks_at(&last).await[0].id)
+        .await
+        .unwrap();
+    assert_eq!(delegate.history[0].text(), "hello");
+    assert!(!format!("{delegate:?}").contains("CHOSEN"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_an_authorization_out_of_band_any_message_brings_the_result() {
+    let guarded = Server::builder(card("Guarded"), async |turn: Turn| -> AgentResult {
+        let task = turn.start().await?;
+        task.wait_for_auth("Sign in.", tokio::time::sleep(Duration::from_secs(10)))
+            .await?;
+        task.artifact("done").await?;
+        Ok(task.complete())
+    });
+    let guarded = local(&guarded.build().unwrap());
+    let agent = front_of("First", Arc::new("guarded".to_owned().into()));
+    let agent = agent.delegates_with(move |_| std::future::ready(Ok(guarded.clone())));
+    let client = local(&agent.build().unwrap());
+    let waiting = task(&client, "go").await;
+    assert_eq!(
+        (waiting.status.state, &*said(&waiting)),
+        (TaskState::AuthRequired, "Sign in.")
+    );
+    tokio::time::sleep(Duration::from_secs(20)).await;
+    assert_eq!(
+        task(&client, answer(&waiting, "I have")).await.text(),
+        "done"
+    );
+}
