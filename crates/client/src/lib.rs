@@ -22,4 +22,4 @@ pub use card::CardRef;
 pub use client::Client;
 pub use connector::{Connector, Route};
 pub use delegation::{Answer, Delegation};
-pub use follow::TaskStream;
+pub use follow::{TaskStream, missed_events};

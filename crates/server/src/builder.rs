@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use a2akit_core::{
     AgentCard, AgentExtension, Caller, DEDUPLICATION_EXTENSION, Error, ErrorKind, Fetch, Result,
@@ -14,7 +13,7 @@ use crate::ledger::Ledger;
 use crate::observe::Meter;
 use crate::runtime::{Runtime, Settings};
 use crate::sync::Registry;
-use crate::webhooks::{self, Webhooks};
+use crate::webhooks::Webhooks;
 use crate::{Agent, Limits, Server, recovery};
 
 /// Builds a [`Server`]. Start with [`Server::builder`].
@@ -102,11 +101,13 @@ impl ServerBuilder {
         self.check()?;
         self.describe_capabilities();
         let meter = Meter::new(&self.card.name);
+        let store = meter.store((self.store).unwrap_or_else(|| Arc::new(MemoryStore::default())));
+        let start = |sender| Webhooks::start(store.clone(), sender, &self.settings.limits, &meter);
         let runtime = Arc::new(Runtime {
             card: self.card,
             agent: self.agent,
-            store: meter.store((self.store).unwrap_or_else(|| Arc::new(MemoryStore::default()))),
-            webhooks: (self.sender).map(|sender| Webhooks::new(meter.sender(sender))),
+            webhooks: self.sender.map(start),
+            store,
             meter,
             ledger: Ledger::new(self.settings.limits.clone()),
             settings: self.settings,
@@ -116,9 +117,6 @@ impl ServerBuilder {
         });
         executor.spawn(recovery::keep_leases(Arc::downgrade(&runtime)));
         executor.spawn(recovery::tidy_ledger(Arc::downgrade(&runtime)));
-        if runtime.webhooks.is_some() {
-            executor.spawn(webhooks::dispatch(Arc::downgrade(&runtime)));
-        }
         Ok(Server(runtime))
     }
 
@@ -129,12 +127,7 @@ impl ServerBuilder {
                 "the card claims push notifications: call `webhooks`, or drop the claim",
             ));
         }
-        let slowest = 1.0 / Duration::from_hours(365 * 24).as_secs_f64();
-        let usable = |rate: crate::Rate| rate.per_second >= slowest && rate.burst > 0;
-        if !self.settings.limits.rate.is_none_or(usable) {
-            return Err(mistake("a rate limit needs a rate and a burst above zero"));
-        }
-        Ok(())
+        self.settings.limits.check()
     }
 
     fn describe_capabilities(&mut self) {

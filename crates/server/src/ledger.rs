@@ -16,39 +16,47 @@ use crate::{Limits, Rate};
 /// Another replica may end a held task. The store is asked after this long, then twice as long.
 const FIRST_RECHECK: Duration = Duration::from_mins(1);
 
-pub(crate) struct Ledger {
+/// What each caller holds, and how fast it has been calling.
+#[derive(Debug)]
+pub struct Ledger {
     limits: Limits,
     accounts: Mutex<HashMap<Client, Arc<Account>>>,
     tasks: Mutex<HashMap<Key, Held>>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 enum Client {
     Known(Arc<str>),
     Anonymous(Option<IpAddr>),
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Account {
     held: [AtomicUsize; 3],
     /// When the caller will have paid off the calls that it has made.
     even_at: Mutex<Option<Instant>>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Resource {
+/// What is counted.
+#[derive(Clone, Copy, Debug)]
+pub enum Resource {
+    /// A task that has not ended.
     Task,
+    /// An open stream.
     Stream,
+    /// A webhook of a task that has not ended.
     Hook,
 }
 
 /// One task, stream or webhook on a caller's account, until dropped.
-pub(crate) struct Permit {
+#[derive(Debug)]
+pub struct Permit {
     account: Arc<Account>,
     resource: Resource,
 }
 
 /// What stays on callers' accounts until a task ends.
+#[derive(Debug)]
 struct Held {
     /// The task's own permit, once it has waited for an answer. Until then its turn has it.
     task: Option<Permit>,
@@ -58,7 +66,8 @@ struct Held {
 }
 
 impl Ledger {
-    pub(crate) fn new(limits: Limits) -> Self {
+    /// An empty ledger, for limits that have been [checked](Limits::check).
+    pub fn new(limits: Limits) -> Self {
         Self {
             limits,
             accounts: Mutex::default(),
@@ -66,7 +75,8 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn check_rate(&self, context: &Context) -> Result<()> {
+    /// Counts a call, or refuses it.
+    pub fn check_rate(&self, context: &Context) -> Result<()> {
         let Some(Rate { per_second, burst }) = self.limits.rate else {
             return Ok(());
         };
@@ -83,7 +93,8 @@ impl Ledger {
         Ok(())
     }
 
-    pub(crate) fn acquire(&self, resource: Resource, context: &Context) -> Result<Permit> {
+    /// Puts one more on the caller's account, or refuses it.
+    pub fn acquire(&self, resource: Resource, context: &Context) -> Result<Permit> {
         let (limit, what) = match resource {
             Resource::Task => (self.limits.unfinished_tasks, "unfinished tasks"),
             Resource::Stream => (self.limits.streams, "open streams"),
@@ -137,7 +148,7 @@ impl Ledger {
     }
 
     /// Forgets idle callers, and gives the held tasks that are due to be looked up.
-    pub(crate) fn tidy(&self) -> Vec<Key> {
+    pub fn tidy(&self) -> Vec<Key> {
         let now = Instant::now();
         lock(&self.accounts).retain(|_, account| {
             Arc::strong_count(account) > 1 || lock(&account.even_at).is_some_and(|at| at > now)

@@ -46,3 +46,15 @@ pub use limits::{Limits, Rate};
 pub use observe::Observed;
 pub use server::Server;
 pub use tenants::Tenants;
+
+/// The parts of the runtime that a gateway is built from. Not covered by semver.
+#[doc(hidden)]
+pub mod gateway_support {
+    pub use crate::ledger::{Ledger, Permit, Resource};
+    pub use crate::observe::Meter;
+    pub use crate::operations::bad_token;
+    pub use crate::runtime::{
+        LEASE, RENEWAL, SWEEP, assemble, next_epoch, now_micros, shutting_down,
+    };
+    pub use crate::webhooks::Webhooks;
+}

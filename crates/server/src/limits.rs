@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use a2akit_core::{Error, ErrorKind, Result};
+
 /// A server's limits. Those on a caller are counted in each process. An anonymous caller is its
 /// peer address, or for IPv6 its /64.
 ///
@@ -37,6 +39,19 @@ pub struct Rate {
     pub per_second: f64,
     /// Calls that may come at once.
     pub burst: u32,
+}
+
+impl Limits {
+    /// Refuses a rate that would let no call through.
+    pub fn check(&self) -> Result<()> {
+        let slowest = 1.0 / Duration::from_hours(365 * 24).as_secs_f64();
+        let usable = |rate: Rate| rate.per_second >= slowest && rate.burst > 0;
+        if !self.rate.is_none_or(usable) {
+            let message = "a rate limit needs a rate and a burst above zero";
+            return Err(Error::new(ErrorKind::InvalidParams, message));
+        }
+        Ok(())
+    }
 }
 
 impl Default for Limits {

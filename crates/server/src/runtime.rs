@@ -22,11 +22,11 @@ use crate::webhooks::Webhooks;
 
 /// How long a turn or a webhook stays held without word from its process. With the one-second
 /// sweep, this is how soon a crash is noticed.
-pub(crate) const LEASE: Duration = Duration::from_secs(12);
+pub const LEASE: Duration = Duration::from_secs(12);
 /// A holder can miss two renewals and still keep its lease.
-pub(crate) const RENEWAL: Duration = Duration::from_secs(3);
+pub const RENEWAL: Duration = Duration::from_secs(3);
 /// How often the store is asked for work that has fallen due.
-pub(crate) const SWEEP: Duration = Duration::from_secs(1);
+pub const SWEEP: Duration = Duration::from_secs(1);
 
 pub(crate) type ExtendCard = dyn Fn(AgentCard, &Caller) -> AgentCard + Send + Sync;
 
@@ -35,7 +35,7 @@ pub(crate) struct Runtime {
     pub(crate) agent: Box<dyn BoxedAgent>,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) settings: Settings,
-    pub(crate) webhooks: Option<Webhooks>,
+    pub(crate) webhooks: Option<Arc<Webhooks>>,
     pub(crate) ledger: Ledger,
     pub(crate) meter: Meter,
     pub(crate) turns: Arc<Registry<Journal>>,
@@ -57,6 +57,10 @@ pub(crate) struct Settings {
 impl Runtime {
     pub(crate) fn is_draining(&self) -> bool {
         self.draining.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn webhooks(&self) -> Result<&Webhooks> {
+        self.webhooks.as_deref().ok_or_else(Webhooks::not_supported)
     }
 
     pub(crate) async fn load(&self, key: &Key) -> Result<Record> {
@@ -132,7 +136,7 @@ impl Runtime {
 }
 
 /// A stored task with its tail applied.
-pub(crate) fn assemble(record: Record) -> Result<Assembly> {
+pub fn assemble(record: Record) -> Result<Assembly> {
     let mut assembly = Assembly::new(record.snapshot.into_task());
     for event in &record.tail {
         assembly.apply(event).map_err(Error::internal)?;
@@ -174,7 +178,7 @@ pub(crate) fn timestamp(micros: i64) -> Timestamp {
 }
 
 /// The time, never the same twice, so that tasks list in the order in which they changed.
-pub(crate) fn now_micros() -> i64 {
+pub fn now_micros() -> i64 {
     static LATEST: AtomicI64 = AtomicI64::new(0);
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let after = |latest: i64| (now.as_micros() as i64).max(latest + 1);
@@ -183,10 +187,11 @@ pub(crate) fn now_micros() -> i64 {
 
 /// The high half counts. The low half is random, so that a writer who hears no answer can tell its
 /// own commit from a rival's.
-pub(crate) fn next_epoch(epoch: u64) -> u64 {
+pub fn next_epoch(epoch: u64) -> u64 {
     ((epoch >> 32) + 1) << 32 | u64::from(fastrand::u32(..))
 }
 
-pub(crate) fn shutting_down() -> Error {
+/// The refusal of a server that is draining.
+pub fn shutting_down() -> Error {
     Error::new(ErrorKind::Unavailable, "the server is shutting down").with_retry_after(SWEEP)
 }

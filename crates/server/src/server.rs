@@ -47,7 +47,7 @@ impl Server {
             stream.close();
         }
         if let Some(webhooks) = &runtime.webhooks {
-            let _ = timeout(RENEWAL, webhooks.drain(runtime)).await;
+            webhooks.drain().await;
         }
     }
 }

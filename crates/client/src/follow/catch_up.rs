@@ -16,6 +16,13 @@ pub(super) struct Difference {
     pub(super) ahead: HashMap<ArtifactId, Vec<Part>>,
 }
 
+/// The updates that lead from a task as it has been `shown` to a newer `snapshot` of it, for those
+/// who follow a task without a [`TaskStream`](crate::TaskStream). The snapshot is given whatever has
+/// been shown that it lacks.
+pub fn missed_events(shown: Task, snapshot: &mut Task) -> Vec<StreamResponse> {
+    catch_up(shown, snapshot).events
+}
+
 /// Compares the two, and gives `snapshot` whatever has been shown that it lacks.
 pub(super) fn catch_up(mut shown: Task, snapshot: &mut Task) -> Difference {
     let mut difference = Difference::default();

@@ -22,6 +22,7 @@ use crate::Client;
 use crate::backoff::{Backoff, is_transient, out_of_time};
 use crate::check::task_named_in;
 use crate::dispatch::{Agent, Terms};
+pub use catch_up::missed_events;
 use reopen::{Follower, Opened, ended_early};
 use tracker::{Stance, Tracker};
 

@@ -43,8 +43,8 @@ metrics! {
 type Labels<'a> = &'a [(&'static str, &'static str)];
 
 /// One agent's metrics. Each has the agent's name as a label.
-#[derive(Clone)]
-pub(crate) struct Meter {
+#[derive(Clone, Debug)]
+pub struct Meter {
     agent: Arc<str>,
 }
 
@@ -59,7 +59,8 @@ pub(super) struct Stopwatch {
 }
 
 impl Meter {
-    pub(crate) fn new(agent: &str) -> Self {
+    /// The metrics of the agent with this name.
+    pub fn new(agent: &str) -> Self {
         #[cfg(feature = "metrics")]
         describe();
         Self {

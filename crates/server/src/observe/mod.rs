@@ -6,7 +6,8 @@ mod store;
 mod turn;
 mod webhooks;
 
-pub(crate) use meter::{Meter, Metric};
+pub use meter::Meter;
+pub(crate) use meter::Metric;
 pub use request::Observed;
 pub(crate) use request::observe;
 pub(crate) use turn::TurnWatch;

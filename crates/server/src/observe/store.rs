@@ -17,7 +17,8 @@ struct MeteredStore {
 }
 
 impl Meter {
-    pub(crate) fn store(&self, inner: Arc<dyn Store>) -> Arc<dyn Store> {
+    /// Counts and times the calls to a store.
+    pub fn store(&self, inner: Arc<dyn Store>) -> Arc<dyn Store> {
         if cfg!(not(feature = "metrics")) {
             return inner;
         }

@@ -75,6 +75,7 @@ fn read_token(token: &str) -> Result<Option<Position>> {
     read().map(Some).ok_or_else(bad_token)
 }
 
-pub(super) fn bad_token() -> Error {
+/// The refusal of a page token.
+pub fn bad_token() -> Error {
     Error::invalid_field("pageToken", "is not a token that this server gave out")
 }

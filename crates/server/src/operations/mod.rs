@@ -12,6 +12,7 @@ use a2akit_core::{
 };
 use a2akit_store::Scope;
 
+pub use self::list::bad_token;
 use crate::runtime::Runtime;
 
 /// A call that has passed the checks common to all operations.
@@ -55,9 +56,11 @@ pub(crate) fn answer(
         Request::CancelTask(cancel) => boxed!(call.cancel_task(cancel).await),
         Request::SubscribeToTask(subscribe) => boxed!(call.subscribe(subscribe).await),
         Request::CreatePushConfig(config) => boxed!(call.create_push_config(config).await),
-        Request::GetPushConfig(get) => boxed!(call.get_push_config(get).await),
-        Request::ListPushConfigs(list) => boxed!(call.list_push_configs(list).await),
-        Request::DeletePushConfig(delete) => boxed!(call.delete_push_config(delete).await),
+        Request::GetPushConfig(get) => boxed!(runtime.webhooks()?.get(&call.scope, get).await),
+        Request::ListPushConfigs(list) => boxed!(runtime.webhooks()?.list(&call.scope, list).await),
+        Request::DeletePushConfig(delete) => {
+            boxed!(call.delete_push_config(delete).await)
+        }
         Request::GetExtendedAgentCard(_) => boxed!(call.extended_card()),
     }
 }
@@ -74,7 +77,7 @@ fn check(runtime: &Runtime, request: &Request, context: &Context) -> Result<Vec<
     | Operation::ListPushConfigs
     | Operation::DeletePushConfig = operation
     {
-        push_configs::webhooks(runtime)?;
+        runtime.webhooks()?;
     }
     request.validate()?;
 

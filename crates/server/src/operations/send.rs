@@ -23,8 +23,6 @@ use crate::turn::committer::{Awaited, Committer, Reply};
 use crate::turn::journal::Journal;
 use crate::{Turn, turn};
 
-const INLINE_CONFIG: &str = "configuration.taskPushNotificationConfig.";
-
 /// How the caller wants to hear of the turn.
 struct Follow {
     /// There is one if the caller wants a stream.
@@ -88,12 +86,11 @@ impl Call<'_> {
         let is_answer = task_id.is_some();
         let key = self.scope.key(task_id.unwrap_or_else(TaskId::random));
         let mut config = configuration.task_push_notification_config;
-        if let Some(config) = config.as_mut().filter(|it| is_answer && it.id.is_empty()) {
-            // Clients repeat their webhook in every message, and it must not be posted to twice.
-            config.id = Box::pin(self.id_of_hook_at(&config.url, &key.id)).await?;
+        if let Some(config) = config.as_mut().filter(|_| is_answer) {
+            Box::pin(runtime.webhooks()?.identify(config, &key)).await?;
         }
         let hook = config
-            .map(|mut config| self.hook(&mut config, &key.id, INLINE_CONFIG))
+            .map(|config| runtime.webhooks()?.inline_hook(config, &key, &self.context))
             .transpose()?;
         let hook_permit = match &hook {
             Some(hook) => runtime.ledger.acquire_hook(&key, &hook.id, &self.context)?,
@@ -195,11 +192,7 @@ impl Call<'_> {
             return Err(not_waiting(state));
         }
         if let Some(hook) = hook {
-            let hooks = self.hooks(&key.id).await?;
-            let others = hooks.iter().filter(|known| known.id != hook.id);
-            if others.count() >= self.runtime.settings.limits.push_configs_per_task {
-                return Err(self.too_many_hooks());
-            }
+            self.runtime.webhooks()?.check_room(&key, hook).await?;
         }
         let journal =
             Journal::for_stored_task(key, assemble(record)?, notes, Some(message.clone()))?;

@@ -1,24 +1,36 @@
 //! Posting a task's events to its webhooks: in order, at least once, and off the task's own path.
 
+mod configs;
 mod sender;
 mod target;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use a2akit_core::{Error, Fetch, Result};
+use a2akit_core::Fetch;
+use a2akit_store::Store;
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
-pub(crate) use self::target::Target;
-use crate::runtime::{LEASE, Runtime, SWEEP};
+use self::target::Target;
+use crate::Limits;
+use crate::observe::Meter;
+use crate::runtime::{LEASE, RENEWAL, SWEEP};
 
 /// Each takes a connection. A dead receiver gives its place up at every failure.
 const SENDERS: u32 = 1024;
 const LEASED_AT_ONCE: usize = 128;
 
-pub(crate) struct Webhooks {
+/// The webhooks of the tasks in a store: their configs, and their delivery.
+pub struct Webhooks {
+    store: Arc<dyn Store>,
+    most_configs: usize,
+    retry_time: Duration,
+    draining: AtomicBool,
     fetch: Arc<dyn Fetch>,
+    meter: Meter,
     wake: Arc<Notify>,
     senders: Arc<Semaphore>,
     /// Moves when a config is replaced or deleted here, so that its sender looks before it posts.
@@ -26,37 +38,47 @@ pub(crate) struct Webhooks {
 }
 
 impl Webhooks {
-    pub(crate) fn new(fetch: Arc<dyn Fetch>) -> Self {
-        Self {
-            fetch,
+    /// Starts to deliver through `fetch`, on the current Tokio runtime, until this is dropped.
+    pub fn start(
+        store: Arc<dyn Store>,
+        fetch: Arc<dyn Fetch>,
+        limits: &Limits,
+        meter: &Meter,
+    ) -> Arc<Self> {
+        let webhooks = Arc::new(Self {
+            store,
+            most_configs: limits.push_configs_per_task,
+            retry_time: limits.webhook_retry_time,
+            draining: false.into(),
+            fetch: meter.sender(fetch),
+            meter: meter.clone(),
             wake: Arc::default(),
             senders: Arc::new(Semaphore::new(SENDERS as usize)),
             changes: AtomicU64::new(0),
-        }
-    }
-
-    /// Refuses a config that could never be delivered. It is at `path` in the request.
-    pub(crate) fn check(&self, target: &Target, path: &str) -> Result<()> {
-        target.whole_task_writer()?;
-        let request = target.request(path)?;
-        (self.fetch.permits(request.uri()))
-            .map_err(|refusal| Error::invalid_field(format!("{path}url"), refusal.message()))
+        });
+        tokio::spawn(dispatch(Arc::downgrade(&webhooks)));
+        webhooks
     }
 
     /// Some webhook may have new events.
-    pub(crate) fn wake(&self) {
+    pub fn wake(&self) {
         self.wake.notify_one();
     }
 
-    pub(crate) fn configs_changed(&self) {
+    fn configs_changed(&self) {
         self.changes.fetch_add(1, Ordering::Relaxed);
         self.wake();
     }
 
-    /// Sends what is due, until nothing is.
-    pub(crate) async fn drain(&self, runtime: &Arc<Runtime>) {
+    /// Sends what is due, for a few seconds at most, and then starts no more senders.
+    pub async fn drain(self: &Arc<Self>) {
+        self.draining.store(true, Ordering::SeqCst);
+        let _ = timeout(RENEWAL, self.send_all()).await;
+    }
+
+    async fn send_all(self: &Arc<Self>) {
         loop {
-            let started = self.start_senders(runtime).await;
+            let started = self.start_senders().await;
             let busy = self.senders.available_permits() < SENDERS as usize;
             if started == 0 && !busy {
                 return;
@@ -65,24 +87,21 @@ impl Webhooks {
         }
     }
 
-    async fn start_senders(&self, runtime: &Arc<Runtime>) -> usize {
+    async fn start_senders(self: &Arc<Self>) -> usize {
         let room = self.senders.available_permits().min(LEASED_AT_ONCE);
         let Ok(mut places) = self.senders.clone().try_acquire_many_owned(room as u32) else {
             return 0;
         };
         let token = fastrand::u64(..1 << 63);
-        let due = runtime.store.lease_hooks(token, LEASE, room).await;
+        let due = self.store.lease_hooks(token, LEASE, room).await;
         let due = due.inspect_err(|error| tracing::debug!(?error, "could not look for webhooks"));
         let due = due.unwrap_or_default();
         let started = due.len();
         for delivery in due {
-            let (runtime, place) = (runtime.clone(), places.split(1));
+            let (webhooks, place) = (self.clone(), places.split(1));
             tokio::spawn(async move {
-                let again_in = sender::deliver(&runtime, delivery).await;
+                let again_in = sender::deliver(&webhooks, delivery).await;
                 drop(place);
-                let Some(webhooks) = &runtime.webhooks else {
-                    return;
-                };
                 // The sweep would be up to a second late, which only short waits would notice.
                 if let Some(wait) = again_in.filter(|wait| *wait < LEASE) {
                     tokio::time::sleep(wait).await;
@@ -96,16 +115,20 @@ impl Webhooks {
     }
 }
 
-pub(crate) async fn dispatch(runtime: Weak<Runtime>) {
-    while let Some(runtime) = runtime.upgrade().filter(|runtime| !runtime.is_draining()) {
-        let Some(webhooks) = &runtime.webhooks else {
-            return;
-        };
-        if webhooks.start_senders(&runtime).await == LEASED_AT_ONCE {
+impl fmt::Debug for Webhooks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Webhooks").finish_non_exhaustive()
+    }
+}
+
+async fn dispatch(webhooks: Weak<Webhooks>) {
+    let is_open = |webhooks: &Arc<Webhooks>| !webhooks.draining.load(Ordering::SeqCst);
+    while let Some(webhooks) = webhooks.upgrade().filter(is_open) {
+        if webhooks.start_senders().await == LEASED_AT_ONCE {
             continue;
         }
         let wake = webhooks.wake.clone();
-        drop(runtime);
+        drop(webhooks);
         let _ = timeout(SWEEP, wake.notified()).await;
     }
 }

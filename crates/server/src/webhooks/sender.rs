@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout};
 use super::target::WriteTask;
 use super::{Target, Webhooks};
 use crate::observe::Metric;
-use crate::runtime::{LEASE, RENEWAL, Runtime, current};
+use crate::runtime::{LEASE, RENEWAL, current};
 use crate::subscription::is_published;
 
 /// How long a receiver has to answer.
@@ -25,7 +25,6 @@ const LONGEST_RETRY: Duration = Duration::from_mins(10);
 const RECORDING: Duration = Duration::from_millis(250);
 
 struct Sender<'a> {
-    runtime: &'a Runtime,
     webhooks: &'a Webhooks,
     delivery: Delivery,
     recorded_at: Instant,
@@ -45,10 +44,8 @@ impl From<Error> for Halt {
 }
 
 /// Posts until the webhook has caught up or fails, and says when it is next due, if it is.
-pub(super) async fn deliver(runtime: &Runtime, delivery: Delivery) -> Option<Duration> {
-    let webhooks = runtime.webhooks.as_ref()?;
+pub(super) async fn deliver(webhooks: &Webhooks, delivery: Delivery) -> Option<Duration> {
     let mut sender = Sender {
-        runtime,
         webhooks,
         delivery,
         recorded_at: Instant::now(),
@@ -71,7 +68,7 @@ impl Sender<'_> {
             return self.post_whole_task(&request, write).await;
         }
         let (key, after) = (&self.delivery.key, self.delivery.delivered);
-        let events = self.runtime.store.read(key, after).await?;
+        let events = self.webhooks.store.read(key, after).await?;
         for event in events.ok_or(Halt::NotOurs)? {
             if is_published(&event) {
                 self.post(&request, event.to_json().into()).await?;
@@ -86,7 +83,8 @@ impl Sender<'_> {
         request: &Request<Bytes>,
         write: WriteTask,
     ) -> Result<(), Halt> {
-        let record = self.runtime.load(&self.delivery.key).await?;
+        let record = self.webhooks.store.load(&self.delivery.key).await?;
+        let record = record.ok_or(Halt::NotOurs)?;
         let seq = record.head.seq;
         let mut body = JsonWriter::default();
         current(record)?.with_task(|task| write(task, &mut body));
@@ -129,11 +127,11 @@ impl Sender<'_> {
     /// How long to wait after a failure. Waiting as long as has been waited so far doubles it.
     async fn put_off(&mut self, error: &Error) -> Option<Duration> {
         let task_id = self.delivery.key.id.clone();
-        let patience = self.runtime.settings.limits.webhook_retry_time;
+        let patience = self.webhooks.retry_time;
         let left = patience.saturating_sub(self.delivery.waited);
         if left.is_zero() {
             tracing::warn!(task_id = task_id.as_str(), %error, "giving up on a webhook's backlog");
-            self.runtime.meter.count(Metric::DroppedBacklogs, &[]);
+            self.webhooks.meter.count(Metric::DroppedBacklogs, &[]);
             self.delivery.delivered = self.record(LEASE, false).await.ok()?;
             self.delivery.waited = Duration::ZERO;
             return Some(Duration::ZERO);
@@ -156,7 +154,7 @@ impl Sender<'_> {
         };
         self.recorded_at = Instant::now();
         let seq = self
-            .runtime
+            .webhooks
             .store
             .settle_hook(&self.delivery, progress)
             .await?;
