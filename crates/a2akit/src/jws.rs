@@ -3,7 +3,7 @@
 pub use a2akit_jws::*;
 
 #[cfg(feature = "client")]
-pub use connector::Trusting;
+pub use connector::{Trusting, verified_card};
 
 #[cfg(feature = "client")]
 mod connector {
@@ -29,17 +29,27 @@ mod connector {
             self.verify_cards_with(move |bytes, url| {
                 let store = Arc::clone(&store);
                 async move {
-                    let verified = store.verify_online(bytes).await.map_err(refusal)?;
-                    accept(&verified, url.map(|url| url.to_string()))
+                    let url = url.map(|url| url.to_string());
+                    verified_card(&store, &bytes, url.as_deref()).await
                 }
             })
         }
     }
 
-    fn accept(verified: &VerifiedCard, source: Option<String>) -> Result<AgentCard> {
+    /// The check that [`trusting`](Trusting::trusting) makes of a card that came from `source`, for
+    /// [`Connector::verify_cards_with`].
+    pub async fn verified_card(
+        store: &TrustStore,
+        card: &[u8],
+        source: Option<&str>,
+    ) -> Result<AgentCard> {
+        accept(&store.verify_online(card).await.map_err(refusal)?, source)
+    }
+
+    fn accept(verified: &VerifiedCard, source: Option<&str>) -> Result<AgentCard> {
         let card = verified.card().clone();
         let publisher = verified.publisher();
-        if source.is_some_and(|url| !publisher.owns(&url)) {
+        if source.is_some_and(|url| !publisher.owns(url)) {
             let message = format!(
                 "the card is {:?}'s, and came from elsewhere",
                 publisher.name()
