@@ -55,7 +55,7 @@ enum Command {
     /// Get, validate, sign or verify an Agent Card
     #[command(subcommand)]
     Card(card::Command),
-    /// Serve the demo agent, or any program as an agent
+    /// Serve the demo agent, any program as an agent, or a gateway to one agent
     #[command(alias = "demo-server")]
     Server(server::Args),
     /// Delete tasks from a server's database

@@ -1,6 +1,7 @@
 //! `a2akit server`.
 
 mod exec;
+pub(crate) mod proxy;
 pub(crate) mod serving;
 pub(crate) mod store;
 
@@ -23,11 +24,17 @@ pub(crate) struct Args {
     exec: exec::Args,
 
     #[command(flatten)]
+    proxy: proxy::Args,
+
+    #[command(flatten)]
     serving: Serving,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let serving = &args.serving;
+    if let Some(upstream) = args.proxy.upstream()? {
+        return args.proxy.run(upstream, serving).await;
+    }
     let builder = args.exec.builder().unwrap_or_else(a2akit::demo::builder);
     let agent = Mount::from(serving.build(builder).await?);
     serving::run(serving.serve(serving.secure(agent)?)?).await

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use a2akit::auth::{ApiKey, Auth, MutualTls, Requirement};
-use a2akit::client::HttpClient;
+use a2akit::client::{Connector, HttpClient};
+use a2akit::jws::SigningKey;
 use a2akit::serve::{ConnectionLimits, Serve, Tls};
 use a2akit::{Agents, Limits, Mount, Rate, Server, ServerBuilder};
+use a2akit_gateway::{Gateway, GatewayBuilder};
 
 use super::store::StoreArgs;
 use crate::failure::{Failure, Result};
@@ -166,11 +168,26 @@ impl Serving {
         if let Some(auth) = self.security.auth()? {
             agent = agent.auth(auth);
         }
-        if let Some(path) = &self.security.sign_key {
-            let id = self.security.sign_kid.as_deref();
-            agent = agent.sign(files::read_signing_key(path, id)?);
-        }
-        Ok(agent)
+        Ok(self.signing_key()?.into_iter().fold(agent, Mount::sign))
+    }
+
+    /// A gateway with the callers, the signing key, the store, the webhooks and the limits.
+    pub(crate) async fn gateway(&self) -> Result<GatewayBuilder> {
+        let gateway = (Gateway::builder().store(self.store.open().await?))
+            .webhooks(self.webhook_sender()?)
+            .limits(self.limits());
+        let gateway = (self.security.auth()?.into_iter()).fold(gateway, GatewayBuilder::auth);
+        Ok((self.signing_key()?.into_iter()).fold(gateway, GatewayBuilder::sign))
+    }
+
+    /// A connector for the agent behind a gateway.
+    pub(crate) fn connector(&self) -> Connector {
+        a2akit::v03::connector_with(HttpClient::default(), self.v03_flavor.into())
+    }
+
+    fn signing_key(&self) -> Result<Option<SigningKey>> {
+        let read = |path| files::read_signing_key(path, self.security.sign_kid.as_deref());
+        self.security.sign_key.as_deref().map(read).transpose()
     }
 
     /// A server for the agents, to [`run`].

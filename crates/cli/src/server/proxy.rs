@@ -1,0 +1,84 @@
+//! `a2akit server --proxy`: a gateway to one agent.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use a2akit::auth::Credential;
+use a2akit_gateway::{Access, Prometheus, Upstream};
+use http::HeaderName;
+
+use super::serving::{self, Serving};
+use crate::failure::Result;
+use crate::files;
+
+#[derive(clap::Args)]
+#[group(id = "proxying")]
+#[command(next_help_heading = "Gateway to one agent")]
+pub(crate) struct Args {
+    /// Serve a gateway to the agent with this card: a host, a URL or a file
+    #[arg(long, value_name = "CARD", group = "agent")]
+    #[arg(conflicts_with = "deduplicate")]
+    proxy: Option<String>,
+
+    /// Serve the agent only while these keys verify its card [default: take the card on trust]
+    #[arg(long, value_name = "FILE", requires = "proxy")]
+    jwks: Option<PathBuf>,
+
+    /// Present the API key in this file to the agent
+    #[arg(long, value_name = "FILE", requires = "proxy")]
+    upstream_key_file: Option<PathBuf>,
+
+    /// Present the bearer token in this file to the agent
+    #[arg(long, value_name = "FILE", requires = "proxy")]
+    #[arg(conflicts_with = "upstream_key_file")]
+    upstream_token_file: Option<PathBuf>,
+
+    /// Pass this header of callers on to the agent; repeatable
+    #[arg(long, value_name = "NAME", requires = "proxy")]
+    forward_header: Vec<HeaderName>,
+
+    /// Print a line of JSON for each call, without its content
+    #[arg(long, requires = "proxy")]
+    access_log: bool,
+
+    /// Serve Prometheus metrics at /metrics
+    #[arg(long, requires = "proxy")]
+    metrics: bool,
+}
+
+impl Args {
+    /// `None` without `--proxy`.
+    pub(super) fn upstream(&self) -> Result<Option<Upstream>> {
+        let mut upstream = match (&self.proxy, &self.jwks) {
+            (None, _) => return Ok(None),
+            (Some(card), Some(keys)) => Upstream::verified_by_file(card, keys),
+            (Some(card), None) => Upstream::unsigned(card),
+        };
+        if let Some(path) = &self.upstream_key_file {
+            upstream = upstream.credential(Credential::api_key(&files::read_text(path)?));
+        }
+        if let Some(path) = &self.upstream_token_file {
+            upstream = upstream.credential(Credential::bearer(&files::read_text(path)?));
+        }
+        let forwarded = self.forward_header.iter().cloned();
+        Ok(Some(forwarded.fold(upstream, Upstream::forward_header)))
+    }
+
+    pub(super) async fn run(&self, upstream: Upstream, serving: &Serving) -> Result<()> {
+        let upstream = upstream.connector(serving.connector()).required();
+        let mut gateway = serving.gateway().await?.agent("", upstream);
+        if self.access_log {
+            gateway = gateway.access_log(print);
+        }
+        if self.metrics {
+            gateway = gateway.metrics(Prometheus::install()?);
+        }
+        let gateway = gateway.start().await?;
+        serving::run(gateway.serve_with(|agents| serving.serve(agents))?).await
+    }
+}
+
+/// A gateway goes on when nobody reads what it prints.
+pub(crate) fn print(access: &Access) {
+    let _ = writeln!(std::io::stdout(), "{access}");
+}
