@@ -37,6 +37,7 @@ pub struct Client {
     headers: HeaderMap,
     timeout: Option<Duration>,
     caller: Option<Arc<Caller>>,
+    patience: Option<Duration>,
 }
 
 /// Takes the payload that the check of the reply has already vouched for.
@@ -98,6 +99,15 @@ impl Client {
     pub fn with_timeout(&self, limit: Duration) -> Self {
         Self {
             timeout: Some(limit),
+            ..self.clone()
+        }
+    }
+
+    /// A client with another [patience](crate::Connector::patience) than its connector's.
+    #[must_use]
+    pub fn with_patience(&self, patience: Duration) -> Self {
+        Self {
+            patience: Some(patience),
             ..self.clone()
         }
     }
@@ -233,6 +243,7 @@ impl Client {
             headers,
             timeout: None,
             caller: None,
+            patience: None,
         }
     }
 
@@ -250,6 +261,7 @@ impl Client {
             tenant: String::new(),
             lineage: Lineage::current(),
             has_bound_headers: self.headers.keys().any(|name| name != EXTENSIONS_HEADER),
+            patience: self.patience.unwrap_or(self.agent.policy.patience),
             limit: Limit::Retries(self.agent.policy.retries),
             deadline: deadline_in(self.timeout.into_iter().chain(context.timeout).min()),
             context,

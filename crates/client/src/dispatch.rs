@@ -52,6 +52,8 @@ pub(crate) struct Terms {
     pub(crate) tenant: String,
     /// Whether the context has headers that are bound to the card's origin.
     pub(crate) has_bound_headers: bool,
+    /// How long a task is followed while its agent is away.
+    pub(crate) patience: Duration,
     pub(crate) limit: Limit,
     pub(crate) deadline: Option<Instant>,
 }

@@ -138,7 +138,7 @@ impl Follower {
     }
 
     fn attempts(&self) -> Attempts {
-        Attempts::new(Limit::Time(self.agent.policy.patience), self.terms.deadline)
+        Attempts::new(Limit::Time(self.terms.patience), self.terms.deadline)
     }
 }
 
