@@ -125,7 +125,8 @@ impl ServerHandler for Bridge {
         let unknown =
             || ErrorData::invalid_params(format!("no tool is named {:?}", call.name), None);
         let action = self.catalog.action(&call.name).ok_or_else(unknown)?;
-        Ok(Box::pin(visit.call_tool(action, call)).await)
+        let lineage = visit.lineage().map_err(protocol_error)?;
+        Ok(lineage.scope(Box::pin(visit.call_tool(action, call))).await)
     }
 
     async fn get_task(
@@ -144,8 +145,12 @@ impl ServerHandler for Bridge {
         host: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
         let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
+        let lineage = visit.lineage().map_err(protocol_error)?;
         let update = visit.update_task(&request.task_id, request.input_responses);
-        Box::pin(update).await.map_err(protocol_error)
+        lineage
+            .scope(Box::pin(update))
+            .await
+            .map_err(protocol_error)
     }
 
     async fn cancel_task(

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2akit_client::Client;
 use a2akit_core::{AgentCard, AgentSkill, Error, Result};
@@ -16,6 +17,9 @@ pub(crate) const CANCEL_TOOL: &str = "a2a_task_cancel";
 
 /// MCP allows 128 characters, and a name may yet get a number.
 const LONGEST_NAME: usize = 120;
+
+/// How long an agent may be unreachable before the host is told, with the task's id if there is one.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Catalog {
     /// Never empty.
@@ -49,6 +53,7 @@ impl Catalog {
         for client in clients {
             let wanted = tool_name(&client.card().name.to_lowercase());
             let label = numbered(wanted, |label| agents.iter().any(|it| it.label == label));
+            let client = client.with_patience(PATIENCE);
             agents.push(Agent { client, label });
         }
         let mut catalog = Self {

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use a2akit_client::Client;
 use a2akit_core::{Context, Error, ErrorKind, GetTaskRequest, Request, Result, Task, TaskId};
+use a2akit_trace::Lineage;
+use http::HeaderMap;
+use http::request::Parts;
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 use tokio::time::{Instant, sleep_until};
@@ -105,6 +108,25 @@ impl<'a> Visit<'a> {
         Some((agents.position(|agent| agent.label == label)?, id))
     }
 
+    /// What the agent inherits from the host. MCP carries the trace context in `_meta`; an agent that
+    /// calls over HTTP may have put it, and the hop count, in headers.
+    pub(crate) fn lineage(&self) -> Result<Lineage> {
+        let mut in_meta = HeaderMap::new();
+        for name in ["traceparent", "tracestate", "baggage"] {
+            let value = self
+                .host
+                .meta
+                .get(name)
+                .and_then(|value| value.as_str()?.parse().ok());
+            in_meta.extend(value.map(|value| (http::HeaderName::from_static(name), value)));
+        }
+        let lineage = Lineage::incoming(&in_meta)?;
+        match self.host.extensions.get::<Parts>() {
+            Some(head) => Ok(lineage.or(&Lineage::incoming(&head.headers)?)),
+            None => Ok(lineage),
+        }
+    }
+
     /// Checks the caller's right to an operation.
     pub(crate) async fn authorize(&self, request: impl FnOnce() -> Request) -> Result<()> {
         match &self.caller {
@@ -186,13 +208,10 @@ impl Line<'_> {
 
 /// Our own HTTP server has admitted the caller already; a transport of the user's has not.
 async fn caller_of(host: &RequestContext<RoleServer>, access: &Access) -> Result<Context> {
-    let head = host
-        .extensions
-        .get::<http::request::Parts>()
-        .ok_or_else(|| {
-            let message = "this bridge requires credentials, which only HTTP can carry";
-            Error::new(ErrorKind::Unauthenticated, message)
-        })?;
+    let head = host.extensions.get::<Parts>().ok_or_else(|| {
+        let message = "this bridge requires credentials, which only HTTP can carry";
+        Error::new(ErrorKind::Unauthenticated, message)
+    })?;
     match head.extensions.get::<crate::listen::Admitted>() {
         Some(admitted) => Ok(admitted.0.clone()),
         None => access.admit(head).await,

@@ -2,6 +2,7 @@
 
 use a2akit_core::{Part, TaskState};
 use a2akit_server::Turn;
+use a2akit_trace::Lineage;
 use serde_json::json;
 
 use crate::host::*;
@@ -107,4 +108,20 @@ async fn a_failed_or_rejected_task_is_a_tool_error() {
     assert_eq!(state(&failed), TaskState::Failed.to_string());
     assert_eq!(state(&rejected), TaskState::Rejected.to_string());
     assert_eq!(first_text(&rejected), "You asked me to reject this.");
+}
+
+#[tokio::test]
+async fn the_trace_of_the_host_reaches_the_agent() {
+    let tracer = agent(card("Tracer", &["demo"]), |turn: Turn| async {
+        Ok(turn.reply(Lineage::current().trace_id().unwrap().to_string()))
+    });
+    let trace_id = "4bf92f3577b34da6a3ce929d0e0e4736";
+    let mut traced = request("demo", json!({"text": "Hello"}));
+    (traced.meta.get_or_insert_default())
+        .set_traceparent(format!("00-{trace_id}-00f067aa0ba902b7-01"));
+    let host = Host::on(CURRENT).join(bridge(&tracer)).await;
+    assert_eq!(
+        first_text(&json!(host.call_tool(traced).await.unwrap())),
+        trace_id
+    );
 }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use a2akit_client::Client;
-use a2akit_core::TaskState;
+use a2akit_core::{
+    BoxFuture, Context, Error, ErrorKind, Handler, Request, Response, Result, TaskState,
+};
 use a2akit_mcp::Bridge;
 use a2akit_server::{Turn, demo};
 use serde_json::json;
@@ -164,4 +166,24 @@ async fn a_task_outlives_a_status_call_that_is_taken_back_and_a_host_that_leaves
         agent.wait(id).await.unwrap().status.state,
         TaskState::Completed
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_that_is_down_is_reported_long_before_the_wait() {
+    struct Down;
+    impl Handler for Down {
+        fn call(&self, _: Request, _: Context) -> BoxFuture<'_, Result<Response>> {
+            Box::pin(async { Err(Error::new(ErrorKind::Unavailable, "cannot connect").unsent()) })
+        }
+    }
+    let host = Host::on(OLDEST)
+        .join(bridge(&Client::new(demo::card(), Down)))
+        .await;
+    let start = Instant::now();
+    let result = say(&host, "Hello").await;
+    assert_eq!(
+        (first_text(&result), &result["isError"]),
+        ("cannot connect", &json!(true))
+    );
+    assert!(start.elapsed() < 10 * SECOND);
 }
