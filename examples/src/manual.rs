@@ -15,6 +15,7 @@ pages! {
     grpc: "docs/grpc.md",
     observability: "docs/observability.md",
     readme: "README.md",
+    mcp: "docs/mcp.md",
     serving: "docs/serving.md",
     stores: "docs/stores.md",
     signed_cards: "docs/signed-cards.md",

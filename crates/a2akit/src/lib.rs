@@ -32,6 +32,8 @@ pub use a2akit_grpc as grpc;
 pub use a2akit_http as http;
 #[cfg(feature = "jsonrpc")]
 pub use a2akit_jsonrpc as jsonrpc;
+#[cfg(feature = "mcp")]
+pub use a2akit_mcp as mcp;
 #[cfg(feature = "rest")]
 pub use a2akit_rest as rest;
 #[cfg(feature = "postgres")]

@@ -1,5 +1,6 @@
 //! Runs every example as its readers would.
 
+mod clinic;
 mod hello;
 mod hosted;
 mod process;
