@@ -27,6 +27,7 @@ pub(super) fn sdks() -> Result<()> {
     fs::create_dir_all(directory("logs"))?;
     python_packages("1.0")?;
     python_packages("0.3")?;
+    python_packages("mcp")?;
     javascript()
 }
 
@@ -45,7 +46,12 @@ pub(super) fn lint() -> Result<()> {
     };
     shell::run(&mut tool(&["ruff", "check", "--no-cache"]))?;
     shell::run(&mut tool(&["ruff", "format", "--check", "--no-cache"]))?;
-    for (version, other_version) in [("1.0", "^v03_"), ("0.3", "^(v1_|cards)")] {
+    let environments = [
+        ("1.0", "^(v03_|mcp_)"),
+        ("0.3", "^(v1_|cards|mcp_)"),
+        ("mcp", "^(?!mcp_)"),
+    ];
+    for (version, other_version) in environments {
         // The SDKs' generated gRPC code has no annotations.
         let mut mypy = tool(&["mypy", "--strict", "--allow-untyped-calls", "."]);
         mypy.args(["--exclude", other_version]);

@@ -10,6 +10,7 @@ mod expect;
 mod gaps;
 pub(crate) mod http;
 mod install;
+mod mcp;
 mod peer;
 mod v03;
 
@@ -52,6 +53,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             converse(&mut report, Peer::A2akit, Peer::Sdk(sdk), sdk.version)?;
         }
         cards::run(&mut report)?;
+        mcp::run(&mut report)?;
         descriptors(&mut report);
     }
     report.finish()
