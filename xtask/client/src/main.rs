@@ -21,6 +21,7 @@ async fn run(job: &'static Job) -> Result<Sample> {
         Binding::Rest => AgentInterface::REST,
         Binding::Grpc => AgentInterface::GRPC,
         Binding::JsonRpc03 => bail!("no row measures the client on 0.3"),
+        Binding::Mcp => bail!("the client does not speak MCP"),
     };
     let connector = a2akit::connector().binding(binding);
     let connected = connector.connect(format!("http://{}", job.address)).await?;

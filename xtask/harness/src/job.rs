@@ -66,6 +66,8 @@ pub enum Binding {
     Grpc,
     /// JSON-RPC in protocol version 0.3.
     JsonRpc03,
+    /// A tool call in MCP 2026-07-28, through the bridge.
+    Mcp,
 }
 
 /// What the callers of a [`Job`] do.

@@ -16,6 +16,7 @@ use super::row::{Cores, Store, Topology};
 use crate::shell::Background;
 
 const API_KEY: &str = "b7e3f1a94c6d4e08a2d5c9f0e1b3a768";
+const DEMO: [&str; 2] = ["server", "--demo"];
 const START_UP: Duration = Duration::from_secs(30);
 
 /// Everything stops when this is dropped, in the order of the fields.
@@ -51,17 +52,22 @@ impl Deployment {
             ));
         }
 
-        let start = |agent: &str, cores| {
-            Process::start(server.library, agent, &flags, cores, directory.path())
+        let start = |role: [&str; 2], cores| {
+            Process::start(server.library, role, &flags, cores, directory.path())
         };
         let second = (setup.topology != Topology::Single)
-            .then(|| start("--demo", Cores::Load))
+            .then(|| start(DEMO, Cores::Load))
             .transpose()?;
         let front = match &second {
-            Some(agent) if setup.topology == Topology::Proxied => {
-                start(&format!("--proxy=http://{}", agent.address), setup.cores)?
-            }
-            _ => start("--demo", setup.cores)?,
+            Some(agent) if setup.topology == Topology::Proxied => start(
+                ["server", &format!("--proxy=http://{}", agent.address)],
+                setup.cores,
+            )?,
+            Some(agent) if setup.topology == Topology::Bridged => start(
+                ["mcp", &format!("--agent-card=http://{}", agent.address)],
+                setup.cores,
+            )?,
+            _ => start(DEMO, setup.cores)?,
         };
         let mut deployment = Self {
             server,
@@ -103,10 +109,10 @@ struct Process {
 }
 
 impl Process {
-    /// Starts a server and waits until it listens. Only a2akit has a choice of `agent`.
+    /// Starts a server and waits until it listens. Only a2akit has a choice of `role`.
     fn start(
         library: Library,
-        agent: &str,
+        role: [&str; 2],
         flags: &[String],
         cores: Cores,
         directory: &Path,
@@ -115,7 +121,7 @@ impl Process {
         let log = directory.join(format!("{}.log", address.port()));
         let mut command = programs::pinned(programs::server(library), cores);
         if library == Library::A2akit {
-            command.args(["server", agent]);
+            command.args(role);
         }
         command
             .arg(format!("--listen={address}"))

@@ -51,6 +51,8 @@ pub(super) enum Topology {
     Replicas,
     /// A gateway, which is what is measured, with its agent on the load's core.
     Proxied,
+    /// The same with the MCP bridge.
+    Bridged,
 }
 
 /// Where a process runs.
@@ -73,7 +75,7 @@ pub(super) enum Against {
     Clients,
     /// The same call to a2akit in protocol version 1.0.
     Version10,
-    /// The same call to a2akit without the gateway.
+    /// The same call to a2akit without the gateway or the bridge.
     Direct,
     Nothing,
 }

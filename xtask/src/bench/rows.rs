@@ -211,6 +211,11 @@ fn features() -> Vec<Row> {
         })
         .goal(AddsAtMost(1.0)),
         proxied(idle_streams("features/proxy/idle-stream")),
+        Row {
+            binding: Binding::Mcp,
+            ..Row::new("features/mcp/echo", ECHO).against(Against::Direct)
+        }
+        .setup(|setup| setup.topology = Topology::Bridged),
     ]
 }
 

@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 /// Stands where each send of a message writes a new id.
 const MESSAGE_ID: &str = "message-################";
 
+const MCP_HEADERS: &str = "accept: application/json, text/event-stream\r\n\
+    mcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\nmcp-name: demo\r\n";
+
 /// An encoded request.
 #[derive(Clone)]
 pub struct Call {
@@ -53,6 +56,7 @@ impl Call {
         let bytes = match job.binding {
             Binding::JsonRpc => json_rpc(job, &format!("{method:?}"), params),
             Binding::JsonRpc03 => json_rpc(job, "message/send", send_in_0_3(&params)),
+            Binding::Mcp => tool_call(job, &params),
             Binding::Rest => rest(job, method, &params)?,
             Binding::Grpc => grpc(method, params)?,
         };
@@ -94,6 +98,21 @@ fn send_in_0_3(params: &Value) -> Value {
     })
 }
 
+/// A call of the demo agent's tool with the message's text, by a host with no capabilities.
+fn tool_call(job: &Job, params: &Value) -> Vec<u8> {
+    let params = json!({
+        "name": "demo",
+        "arguments": {"text": params["message"]["parts"][0]["text"]},
+        "_meta": {
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientInfo": {"name": "load", "version": "1"},
+            "io.modelcontextprotocol/clientCapabilities": {},
+        },
+    });
+    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    http(job, "POST /mcp", &body.to_string())
+}
+
 fn rest(job: &Job, method: Method, params: &Value) -> Result<Vec<u8>> {
     let id = params["id"].as_str().unwrap_or_default();
     Ok(match method {
@@ -112,9 +131,11 @@ fn rest(job: &Job, method: Method, params: &Value) -> Result<Vec<u8>> {
 
 fn http(job: &Job, target: &str, body: &str) -> Vec<u8> {
     let mut request = format!("{target} HTTP/1.1\r\nhost: {}\r\n", job.address);
-    if job.binding != Binding::JsonRpc03 {
-        request += "a2a-version: 1.0\r\n";
-    }
+    request += match job.binding {
+        Binding::JsonRpc03 => "",
+        Binding::Mcp => MCP_HEADERS,
+        _ => "a2a-version: 1.0\r\n",
+    };
     if let Some(key) = &job.api_key {
         request += &format!("x-api-key: {key}\r\n");
     }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::net::TcpStream;
 
 use crate::call::Call;
-use crate::reply::{Event, Task};
+use crate::reply::{Event, Task, ToolResult};
 use crate::{grpc, http1};
 
 /// Carries one call at a time.
@@ -63,6 +63,9 @@ impl Connection {
         if self.binding == Binding::JsonRpc03 {
             return self.unary(call).await;
         }
+        if self.binding == Binding::Mcp {
+            return self.unary(call).await.map(ToolResult::into_task);
+        }
         self.unary::<Event>(call)
             .await?
             .task
@@ -104,7 +107,7 @@ impl Connection {
         let decoded = match self.binding {
             Binding::Grpc => return Ok(R::decode(message)?),
             Binding::Rest => serde_json::from_slice(&message),
-            Binding::JsonRpc | Binding::JsonRpc03 => {
+            Binding::JsonRpc | Binding::JsonRpc03 | Binding::Mcp => {
                 serde_json::from_slice(&message).map(|success: Success<R>| success.result)
             }
         };

@@ -67,6 +67,31 @@ impl Task {
     }
 }
 
+/// The bridge's `CallToolResult`, which is only ever JSON.
+#[derive(prost::Message, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolResult {
+    #[prost(message, repeated, tag = 1)]
+    content: Vec<Part>,
+    #[prost(message, required, tag = 2)]
+    structured_content: Status,
+}
+
+impl ToolResult {
+    /// The task that it reports.
+    pub fn into_task(mut self) -> Task {
+        // The last block is the bridge's advice to the host.
+        self.content.pop();
+        Task {
+            status: self.structured_content,
+            artifacts: vec![Artifact {
+                parts: self.content,
+            }],
+            ..Task::default()
+        }
+    }
+}
+
 /// A `ListTasksResponse`.
 #[derive(prost::Message, Deserialize)]
 pub struct Page {

@@ -16,6 +16,7 @@ pub async fn run(job: &'static Job) -> Result<Sample> {
         Binding::Rest => Box::new(RestTransport::new(default_reqwest_client(None)?, url)),
         Binding::Grpc => Box::new(a2a_grpc::GrpcTransport::connect(url).await?),
         Binding::JsonRpc03 => bail!("the library does not speak 0.3"),
+        Binding::Mcp => bail!("the library does not speak MCP"),
     };
     client::run(job, Official(A2AClient::new(transport))).await
 }

@@ -24,6 +24,7 @@ pub async fn run(job: &'static Job) -> Result<Sample> {
         Binding::Rest => builder.with_protocol_binding("HTTP+JSON").build()?,
         Binding::Grpc => builder.with_protocol_binding("GRPC").build_grpc().await?,
         Binding::JsonRpc03 => bail!("the library does not speak 0.3"),
+        Binding::Mcp => bail!("the library does not speak MCP"),
     };
     client::run(job, Protocol(connected)).await
 }
