@@ -5,6 +5,7 @@ mod connection;
 mod failure;
 mod files;
 mod follow;
+mod mcp;
 mod names;
 mod output;
 mod server;
@@ -60,6 +61,8 @@ enum Command {
     Server(server::Args),
     /// Delete tasks from a server's database
     Purge(server::store::PurgeArgs),
+    /// Offer agents as tools to an MCP host, on stdio or over HTTP
+    Mcp(mcp::Args),
     /// Inspect the settings
     #[command(subcommand)]
     Config(config::Command),
@@ -78,6 +81,7 @@ impl Command {
             Self::Card(command) => card::run(command, console).await,
             Self::Purge(args) => server::store::purge(args, console).await,
             Self::Server(args) => server::run(args).await,
+            Self::Mcp(args) => mcp::run(args).await,
             Self::Config(_) => config::show(settings, console),
             Self::Completion { shell } => {
                 let mut script = Vec::new();

@@ -24,6 +24,7 @@ use http_body::Body;
 pub use agents::{Agents, Mount};
 pub use bound::Bound;
 use router::Route;
+pub use signals::stop_signal;
 
 /// Short of the 30 seconds after which most supervisors kill a process.
 const DEFAULT_GRACE: Duration = Duration::from_secs(20);

@@ -3,6 +3,12 @@
 use std::io;
 use std::task::{Context, Poll};
 
+/// Ready at the first Ctrl-C or request to terminate, for a server that `serve` does not run.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut signals = Signals::listen()?;
+    Ok(std::future::poll_fn(move |cx| signals.poll(cx)))
+}
+
 std::cfg_select! {
     windows => {
         use tokio::signal::windows::{CtrlC, CtrlShutdown, ctrl_c, ctrl_shutdown};

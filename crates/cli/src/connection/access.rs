@@ -74,6 +74,10 @@ pub(super) struct Presenter {
 }
 
 impl Access {
+    pub(super) fn has_secrets(&self) -> bool {
+        self.bearer.is_some() || self.api_key.is_some() || !self.svc_param.is_empty()
+    }
+
     pub(super) fn http(&self) -> Result<HttpClientBuilder> {
         let mut http = HttpClient::builder();
         if let Some(path) = &self.ca_cert {

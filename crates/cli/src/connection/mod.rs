@@ -23,8 +23,8 @@ use tap::{Contact, Tap};
 #[command(next_help_heading = "Agent")]
 pub(crate) struct Connection {
     /// The agent: a host, a base URL, or the URL or file of its card
-    #[arg(short, long, value_name = "CARD")]
-    agent_card: Option<String>,
+    #[arg(short, long, value_name = "CARD", action = clap::ArgAction::Set)]
+    agent_card: Vec<String>,
 
     /// Call this interface without reading a card; needs one --transport
     #[arg(short, long, value_name = "URL", conflicts_with_all = ["agent_card", "jwks"])]
@@ -94,6 +94,28 @@ impl Connection {
         target.connect(card).await
     }
 
+    /// As [`connect`](Self::connect), for a command that lets `-a` repeat.
+    pub(crate) async fn connect_each(&self) -> Result<Vec<Client>> {
+        if self.agent_card.len() < 2 {
+            return Ok(vec![self.connect().await?.client]);
+        }
+        let references = Vec::from_iter(self.agent_card.iter().map(CardRef::from));
+        let origin = references[0].origin();
+        let is_one_origin = origin.is_some() && references.iter().all(|it| it.origin() == origin);
+        if self.access.has_secrets() && !is_one_origin {
+            let problem =
+                "--bearer, --api-key and --svc-param would go to every one of these agents";
+            let hint = "run one command for each origin, or sign in with `a2akit auth login`";
+            return Err(Failure::usage(problem).hint(hint));
+        }
+        let mut clients = Vec::new();
+        for reference in references {
+            let target = self.target_at(reference)?;
+            clients.push(target.connect(target.card().await?.card).await?.client);
+        }
+        Ok(clients)
+    }
+
     /// Lets an agent that has no 1.0 be called in 0.3, unless a version was asked for.
     pub(crate) fn or_any_version(mut self) -> Self {
         self.a2a_version.get_or_insert(Wanted::Any);
@@ -102,7 +124,7 @@ impl Connection {
 
     /// Checks the flags. Nothing is sent.
     pub(crate) fn target(&self) -> Result<Target<'_>> {
-        let reference = match (&self.agent_card, &self.endpoint) {
+        let reference = match (self.agent_card.first(), &self.endpoint) {
             (Some(card), _) => card.into(),
             (None, Some(url)) => self.card_for_endpoint(url)?.into(),
             (None, None) => {
@@ -110,6 +132,10 @@ impl Connection {
                 return Err(Failure::usage("no agent is named").hint(hint));
             }
         };
+        self.target_at(reference)
+    }
+
+    fn target_at(&self, reference: CardRef) -> Result<Target<'_>> {
         let http = self.access.http()?.build()?;
         let mut connector = a2akit::v03::connector_with(http.clone(), self.v03_flavor.into());
         if let Some(interval) = self.poll_interval {

@@ -1,5 +1,6 @@
 //! `a2akit server`.
 
+mod admission;
 mod exec;
 pub(crate) mod proxy;
 pub(crate) mod serving;
@@ -8,6 +9,7 @@ pub(crate) mod store;
 use a2akit::Mount;
 
 use crate::failure::Result;
+pub(crate) use admission::Admission;
 use serving::Serving;
 
 #[derive(clap::Args)]

@@ -4,15 +4,15 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use a2akit::auth::{ApiKey, Auth, MutualTls, Requirement};
 use a2akit::client::{Connector, HttpClient};
 use a2akit::jws::SigningKey;
-use a2akit::serve::{ConnectionLimits, Serve, Tls};
+use a2akit::serve::{ConnectionLimits, Serve};
 use a2akit::{Agents, Limits, Mount, Rate, Server, ServerBuilder};
 use a2akit_gateway::{Gateway, GatewayBuilder};
 
+use super::Admission;
 use super::store::StoreArgs;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::files;
 use crate::names::{Binding, Flavor};
 
@@ -61,28 +61,8 @@ pub(crate) struct Serving {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Security")]
 struct Security {
-    /// Require the header X-API-Key, and admit NAME with KEY; repeatable
-    ///
-    /// Each name sees only its own tasks. Other users of this machine can read a command line, so
-    /// prefer --callers-file for real keys.
-    #[arg(long, value_name = "NAME=KEY")]
-    caller: Vec<String>,
-
-    /// Like --caller, from a file with one NAME=KEY a line
-    #[arg(long, value_name = "FILE")]
-    callers_file: Option<PathBuf>,
-
-    /// Serve HTTPS with this certificate chain
-    #[arg(long, value_name = "PEM", requires = "tls_key")]
-    tls_cert: Option<PathBuf>,
-
-    /// The private key of --tls-cert
-    #[arg(long, value_name = "PEM", requires = "tls_cert")]
-    tls_key: Option<PathBuf>,
-
-    /// Require a client certificate from one of these authorities
-    #[arg(long, value_name = "PEM", requires = "tls_cert")]
-    tls_client_ca: Option<PathBuf>,
+    #[command(flatten)]
+    admission: Admission,
 
     /// Sign the card with this private key
     #[arg(long, value_name = "PEM")]
@@ -165,7 +145,7 @@ impl Serving {
 
     /// Puts the check of callers in front of an agent, and has its card signed.
     pub(crate) fn secure(&self, mut agent: Mount) -> Result<Mount> {
-        if let Some(auth) = self.security.auth()? {
+        if let Some(auth) = self.security.admission.auth()? {
             agent = agent.auth(auth);
         }
         Ok(self.signing_key()?.into_iter().fold(agent, Mount::sign))
@@ -176,7 +156,8 @@ impl Serving {
         let gateway = (Gateway::builder().store(self.store.open().await?))
             .webhooks(self.webhook_sender()?)
             .limits(self.limits());
-        let gateway = (self.security.auth()?.into_iter()).fold(gateway, GatewayBuilder::auth);
+        let gateway =
+            (self.security.admission.auth()?.into_iter()).fold(gateway, GatewayBuilder::auth);
         Ok((self.signing_key()?.into_iter()).fold(gateway, GatewayBuilder::sign))
     }
 
@@ -211,7 +192,7 @@ impl Serving {
         if self.security.trust_forwarded {
             serve = serve.trust_forwarded_headers();
         }
-        if let Some(tls) = self.security.tls()? {
+        if let Some(tls) = self.security.admission.tls()? {
             serve = serve.tls(tls);
         }
         Ok((self.security.allow_origin.iter()).fold(serve, Serve::allow_origin))
@@ -237,48 +218,3 @@ const PRIVATE_NETWORKS: [&str; 7] = [
     "::1",
     "fc00::/7",
 ];
-
-impl Security {
-    fn auth(&self) -> Result<Option<Auth>> {
-        let certificate = (self.tls_client_ca.as_ref())
-            .map(|_| Auth::new().scheme("certificate", MutualTls::new()));
-        Ok(match (self.api_key()?, certificate) {
-            (Some(key), Some(auth)) => {
-                let both = Requirement::of("apiKey").and("certificate");
-                Some(auth.scheme("apiKey", key).require(both))
-            }
-            (Some(key), None) => Some(Auth::new().scheme("apiKey", key)),
-            (None, certificate) => certificate,
-        })
-    }
-
-    fn api_key(&self) -> Result<Option<ApiKey>> {
-        let listed = self.callers_file.as_deref().map(files::read_text);
-        let listed = listed.transpose()?;
-        if self.caller.is_empty() && listed.is_none() {
-            return Ok(None);
-        }
-        let lines = (listed.iter().flat_map(|text| text.lines().map(str::trim)))
-            .filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let mut scheme = ApiKey::header("X-API-Key");
-        for caller in self.caller.iter().map(String::as_str).chain(lines) {
-            // The entry is not quoted, since it holds a key.
-            let (name, key) = (caller.split_once('='))
-                .filter(|(name, key)| !name.trim().is_empty() && !key.trim().is_empty())
-                .ok_or_else(|| Failure::usage("a caller is written NAME=KEY"))?;
-            scheme = scheme.caller(name.trim(), key);
-        }
-        Ok(Some(scheme))
-    }
-
-    fn tls(&self) -> Result<Option<Tls>> {
-        let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) else {
-            return Ok(None);
-        };
-        let (chain, key) = (files::read_text(chain)?, files::read_text(key)?);
-        Ok(Some(match &self.tls_client_ca {
-            Some(roots) => Tls::mutual_from_pem(chain, key, files::read_text(roots)?)?,
-            None => Tls::from_pem(chain, key)?,
-        }))
-    }
-}
