@@ -10,7 +10,7 @@ use a2akit_http::server::{
     DEFAULT_BODY_TIMEOUT, Guard, Listener, PacedBody, Passage, Reply, ReplyBody, refusal,
 };
 use http::header::ORIGIN;
-use http::{HeaderMap, HeaderName, Request};
+use http::{HeaderMap, HeaderName, Method, Request, StatusCode};
 use hyper::body::{Body, Incoming};
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -165,8 +165,13 @@ impl Door {
                 "too many sessions are open",
             ));
         }
+        let ends_session = head.method == Method::DELETE;
         let request = Request::from_parts(head, PacedBody::new(body, DEFAULT_BODY_TIMEOUT));
         let mut reply = self.mcp.handle(request).await.map(ReplyBody::new);
+        // The official Python client takes `rmcp`'s 202 for a failure.
+        if ends_session && reply.status() == StatusCode::ACCEPTED {
+            *reply.status_mut() = StatusCode::NO_CONTENT;
+        }
         if let Some((access, caller)) = signer {
             rewrite_session(reply.headers_mut(), |id| {
                 Some(access.sign(Kind::Session, id, &caller))

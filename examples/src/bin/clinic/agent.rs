@@ -99,7 +99,7 @@ fn offer(task: RunningTask, calendar: &Calendar, reason: String, opening: &str) 
     task.ask(question).remember(&Offer { reason, slots })
 }
 
-// MODEL CALL: a model would understand "the later one" as well as a number.
+// A model call goes here: which slot is "the later one"?
 fn understand_choice(answer: &str, slots: &[Slot]) -> Option<Slot> {
     let number: usize = answer.trim().parse().ok()?;
     slots.get(number.checked_sub(1)?).cloned()

@@ -12,7 +12,7 @@ use tokio::io::DuplexStream;
 
 pub(crate) async fn book(server: DuplexStream) -> Result<(), BoxError> {
     let host = Host.serve(server).await?;
-    // MODEL CALL: the host's model would choose the tool and write its arguments.
+    // A model call goes here: which tool, and with what arguments?
     let tool = host.list_all_tools().await?.remove(0).name;
     let arguments = json!({"text": "I need a flu shot"});
     println!("  Host calls the tool {tool} with {arguments}");

@@ -51,7 +51,7 @@ async fn book(clinic: &Client) -> Result<(), BoxError> {
     Ok(())
 }
 
-// MODEL CALL: a patient's own agent would compare the slots with their diary.
+// A model call goes here: which slot fits the patient's diary?
 async fn choose(task: Task) -> a2akit::Result<Answer> {
     println!(
         "  Clinic: {}",
