@@ -22,12 +22,8 @@ async fn a_card_that_demands_what_nothing_enforces_does_not_start() {
         |card| card.security_requirements = vec![Requirement::of("token").into()],
         |card| card.skills[0].security_requirements = vec![Requirement::of("token").into()],
         |card| {
-            drop(
-                Auth::new()
-                    .scheme("token", Bearer::new())
-                    .allow_anonymous()
-                    .declare(card),
-            )
+            let auth = Auth::new().scheme("token", Bearer::new()).allow_anonymous();
+            let _unused_guard = auth.declare(card).unwrap();
         },
     ];
     for demand in demands {
