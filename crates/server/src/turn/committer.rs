@@ -114,7 +114,7 @@ impl Committer {
     fn prepare(&mut self, runtime: &Runtime, journal: &Arc<Journal>, batch: Batch) -> Commit {
         if self.epoch == 0 || batch.ending.is_some() {
             self.epoch = next_epoch(self.head.unwrap_or_default().epoch);
-            journal.set_epoch(self.epoch);
+            journal.set_epoch(self.epoch, batch.ending.is_some());
         }
         if batch.ending.is_none() && self.watch.is_none() {
             self.watch = Some(runtime.store.watch(&journal.key, journal.clone()));

@@ -36,6 +36,9 @@ struct State {
     stored: u64,
     /// The latest epoch that this turn has given the task; zero before it has given any.
     epoch: u64,
+    /// The epoch at which the turn runs, if it has stored anything but its end. A renewal at the
+    /// epoch of its end would cut a question's time down to a lease.
+    leased_at: Option<u64>,
     burst_began: Option<Instant>,
     committer: Option<Waker>,
     waiters: Vec<Waker>,
@@ -134,9 +137,10 @@ impl Journal {
     /// What to renew, once the task has been written to.
     pub(crate) fn lease(&self) -> Option<Lease> {
         let state = self.lock();
-        (state.epoch != 0 && !matches!(state.phase, Phase::Closed)).then(|| Lease {
+        let epoch = state.leased_at?;
+        (!matches!(state.phase, Phase::Closed)).then(|| Lease {
             key: self.key.clone(),
-            epoch: state.epoch,
+            epoch,
         })
     }
 
@@ -279,8 +283,12 @@ impl Journal {
         self.lock().committer = None;
     }
 
-    pub(super) fn set_epoch(&self, epoch: u64) {
-        self.lock().epoch = epoch;
+    pub(super) fn set_epoch(&self, epoch: u64, ends_turn: bool) {
+        let mut state = self.lock();
+        state.epoch = epoch;
+        if !ends_turn {
+            state.leased_at = Some(epoch);
+        }
     }
 
     pub(super) fn mark_stored(&self) {

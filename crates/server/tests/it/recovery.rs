@@ -127,6 +127,24 @@ async fn a_task_left_waiting_fails_with_the_reason() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_renewal_that_overtakes_a_question_does_not_shorten_its_wait() {
+    let database = Database::default();
+    let asker = User::of(demo::builder().store(database.link().flaky(1)).build());
+    let mut questions = tokio::task::JoinSet::new();
+    for _ in 0..1000 {
+        let asker = asker.clone();
+        questions.spawn(async move { asker.send("ask").await.unwrap().id });
+        sleep(Duration::from_millis(5)).await;
+    }
+    let questions = questions.join_all().await;
+    let reader = User::of(demo::builder().store(database.link()).build());
+    sleep(seconds(60)).await;
+    for id in questions {
+        assert_eq!(reader.state(&id).await, TaskState::InputRequired);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_canceled_agent_that_does_not_look_is_dropped_after_its_grace() {
     let held = std::sync::Arc::new(());
     let holder = std::sync::Arc::downgrade(&held);
