@@ -9,6 +9,7 @@ macro_rules! pages {
 }
 
 pages! {
+    agents: "docs/agents.md",
     authentication: "docs/authentication.md",
     client: "docs/client.md",
     delegation: "docs/delegation.md",
@@ -19,4 +20,6 @@ pages! {
     serving: "docs/serving.md",
     stores: "docs/stores.md",
     signed_cards: "docs/signed-cards.md",
+    tutorial: "docs/tutorial.md",
+    webhooks: "docs/webhooks.md",
 }

@@ -1,0 +1,123 @@
+//! Guards the hot paths by counting allocations, which unlike time is the same on every run.
+//!
+//! This is a program of its own because it replaces the allocator.
+
+use std::fmt::Debug;
+
+use a2akit::jsonrpc::server::JsonRpcService;
+use a2akit::rest::server::RestService;
+use a2akit::{SendMessageRequest, Server, ToJson, demo};
+use bytes::Bytes;
+use http_body::Body;
+use http_body_util::{BodyExt, Full};
+use tower_service::Service;
+
+type Request = http::Request<Full<Bytes>>;
+
+/// The most allocations for a direct reply and for an echo task.
+struct Budget {
+    direct_reply: u64,
+    echo: u64,
+}
+
+/// The agent makes two of them: the chunk's text, and its list of parts.
+const FOR_EACH_CHUNK: f64 = 6.0;
+
+#[test]
+fn jsonrpc() {
+    let request = |text: &str, method: &str| {
+        let params = SendMessageRequest::from(text).to_json();
+        let body = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#);
+        post("/", "application/json", body.into())
+    };
+    let budget = Budget {
+        direct_reply: 21,
+        echo: 29,
+    };
+    check(JsonRpcService::new, request, budget);
+}
+
+#[test]
+fn rest() {
+    let request = |text: &str, method: &str| {
+        let verb = if method == "SendMessage" {
+            "send"
+        } else {
+            "stream"
+        };
+        let body = SendMessageRequest::from(text).to_json();
+        post(&format!("/message:{verb}"), "application/json", body.into())
+    };
+    let budget = Budget {
+        direct_reply: 20,
+        echo: 28,
+    };
+    check(RestService::new, request, budget);
+}
+
+#[test]
+fn grpc() {
+    let field = |number: u8, bytes: &[u8]| [&[number << 3 | 2, bytes.len() as u8], bytes].concat();
+    let request = |text: &str, method: &str| {
+        let role_user = vec![4 << 3, 1];
+        let part = field(5, &field(1, text.as_bytes()));
+        let send = field(2, &[field(1, b"id"), role_user, part].concat());
+        let frame = [&[0, 0, 0, 0, send.len() as u8], &send[..]].concat();
+        let path = format!("/lf.a2a.v1.A2AService/{method}");
+        post(&path, "application/grpc", frame)
+    };
+    let budget = Budget {
+        direct_reply: 36,
+        echo: 44,
+    };
+    check(a2akit::grpc::Service::new, request, budget);
+}
+
+fn check<S, B>(bind: impl Fn(Server) -> S, request: impl Fn(&str, &str) -> Request, most: Budget)
+where
+    S: Service<Request, Response = http::Response<B>, Error: Debug>,
+    B: Body<Error: Debug>,
+{
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    let mut service = bind(runtime.block_on(async { demo::builder().build().unwrap() }));
+    // The least of a few calls leaves out the growth of tables.
+    let mut cost = |text: &str, method: &str, expected: &str| {
+        let mut once = || {
+            let (request, mut reply) = (request(text, method), None);
+            let counted = allocation_counter::measure(|| {
+                let call = async { service.call(request).await.unwrap().collect().await };
+                reply = Some(runtime.block_on(call).unwrap());
+            });
+            assert!(String::from_utf8_lossy(&reply.unwrap().to_bytes()).contains(expected));
+            counted
+        };
+        [once(), once(), once()]
+            .into_iter()
+            .min_by_key(|it| it.count_total)
+            .unwrap()
+    };
+
+    let direct_reply = cost("ping", "SendMessage", "pong").count_total;
+    let echo = cost("hello", "SendMessage", "hello").count_total;
+    let [short, long] = [100, 100_000].map(|chunks| {
+        let (text, last) = (format!("stream {chunks}"), format!("{} ", chunks - 1));
+        let counted = cost(&text, "SendStreamingMessage", &last);
+        [counted.count_total, counted.bytes_total].map(|total| total as f64 / f64::from(chunks))
+    });
+    println!("direct reply {direct_reply}, echo {echo}, a chunk {short:?} and {long:?}");
+    assert!(direct_reply <= most.direct_reply && echo <= most.echo);
+    assert!(long[0].max(short[0]) <= FOR_EACH_CHUNK);
+    assert!(
+        long[1] <= 1.5 * short[1],
+        "bytes for each chunk grow with the stream"
+    );
+}
+
+fn post(path: &str, media_type: &str, body: Vec<u8>) -> Request {
+    let request = http::Request::post(path).header("content-type", media_type);
+    request
+        .header("a2a-version", "1.0")
+        .body(body.into())
+        .unwrap()
+}
