@@ -141,7 +141,7 @@ async fn print_until_settled(reports: &mut EventStream) -> Result<(), BoxError> 
     while let Some(report) = reports.next().await {
         match &*report? {
             StreamResponse::ArtifactUpdate(update) => {
-                println!("Webhook: {}", update.artifact.text())
+                println!("Webhook: {}", update.artifact.text());
             }
             StreamResponse::StatusUpdate(update) => {
                 let status = &update.status;
