@@ -1,6 +1,7 @@
 //! The one thread that writes. The jobs that gather during a transaction share the next.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use a2akit_core::{BoxFuture, Error, ErrorKind, Result};
@@ -17,9 +18,15 @@ const LONG_LOG_BYTES: u64 = 128 << 20;
 const LOG_CHECK_EVERY: Duration = Duration::from_secs(1);
 const WAIT_FOR_READERS: Duration = Duration::from_millis(100);
 
-/// The thread ends when the last clone is dropped.
+/// Dropping the last clone waits for the thread to close its connection. That folds the log into
+/// the file, which a process that is about to exit would otherwise leave undone.
 #[derive(Clone)]
-pub(crate) struct Writer(mpsc::Sender<Box<dyn Job>>);
+pub(crate) struct Writer {
+    jobs: mpsc::Sender<Box<dyn Job>>,
+    _thread: Arc<Joined>,
+}
+
+struct Joined(Option<JoinHandle<()>>);
 
 trait Job: Send {
     fn work(&mut self, db: &Connection) -> rusqlite::Result<()>;
@@ -38,8 +45,9 @@ impl Writer {
     pub(crate) fn start(db: Connection) -> Result<Self> {
         let (jobs, waiting) = mpsc::channel();
         let thread = std::thread::Builder::new().name("a2akit-sqlite".into());
-        thread.spawn(move || serve(db, &waiting)).map_err(refused)?;
-        Ok(Self(jobs))
+        let thread = thread.spawn(move || serve(db, &waiting)).map_err(refused)?;
+        let _thread = Arc::new(Joined(Some(thread)));
+        Ok(Self { jobs, _thread })
     }
 
     /// Gives the output of `work` once its changes are on disk.
@@ -50,13 +58,19 @@ impl Writer {
         Box::pin(async move {
             let (reply, outcome) = oneshot::channel();
             // A job that cannot be sent drops its reply.
-            let _ = self.0.send(Box::new(Call {
+            let _ = self.jobs.send(Box::new(Call {
                 work,
                 output: None,
                 reply,
             }));
             (outcome.await).map_err(|_| Outage::Away.error("the writer has stopped"))?
         })
+    }
+}
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        let _ = self.0.take().map(JoinHandle::join);
     }
 }
 

@@ -26,6 +26,16 @@ async fn many_may_create_one_file_at_once() {
     }
 }
 
+#[test]
+fn a_clean_exit_leaves_one_file() {
+    let (directory, path) = scratch();
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().build().unwrap().block_on(async {
+        Draft::stored(&open(&path).await.unwrap(), &Scope::default(), "task").await;
+    });
+    assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn only_the_owner_can_read_the_files() {
