@@ -172,8 +172,7 @@ impl Database for Postgres {
     }
 
     fn hooks(&self, task: Digest) -> BoxFuture<'_, Result<Option<Vec<HookRow>>>> {
-        const HOOKS: &str = "SELECT h.id, h.settings FROM a2akit.tasks
-                             LEFT JOIN a2akit.hooks h USING (digest) WHERE digest = $1 ORDER BY 1";
+        const HOOKS: &str = "SELECT * FROM a2akit.hooks_of($1)";
         Box::pin(async move {
             let found = rows(&self.pool, SHORT, || query(HOOKS).bind(task.0)).await?;
             let hook = |(id, settings): (Option<_>, Option<_>)| {

@@ -19,6 +19,14 @@ BEGIN
     RETURN true;
 END $$;
 
+-- No row if there is no such task, and one of nulls if it has no webhook.
+CREATE FUNCTION a2akit.hooks_of(of_task bytea) RETURNS TABLE (id bytea, settings bytea)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT h.id, h.settings FROM a2akit.tasks LEFT JOIN a2akit.hooks h USING (digest)
+    WHERE digest = of_task ORDER BY 1;
+END $$;
+
 CREATE FUNCTION a2akit.remove_hook(of_task bytea, hook bytea) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN

@@ -5,6 +5,7 @@ use a2akit_store::suite::Draft;
 use a2akit_store::{Scope, Store};
 use a2akit_store_postgres::{SqlStore, connect};
 use a2akit_test_postgres::Cluster;
+use sqlx::{Connection, Executor, PgConnection};
 
 #[tokio::test]
 async fn a_crash_loses_nothing_even_where_commits_are_set_not_to_wait() {
@@ -37,6 +38,24 @@ async fn a_full_disk_is_named_and_loses_nothing() {
     check_refuses(&store, &task, "the task database is out of disk space").await;
     task.check(&store).await;
     psql("DROP FUNCTION fill CASCADE");
+    check_resumes(&store, &mut task).await;
+}
+
+#[tokio::test]
+async fn no_session_is_left_waiting_behind_a_long_lock() {
+    let cluster = Cluster::start().unwrap();
+    let url = cluster.url();
+    let store = connect(&url).await.unwrap();
+    let mut task = Draft::stored(&store, &Scope::default(), "task").await;
+    let mut other = PgConnection::connect(&url).await.unwrap();
+    other.execute("BEGIN; LOCK a2akit.tasks").await.unwrap();
+    let commit = task.append(vec![task.chunk("lost")]);
+    let error = store.commit(&commit).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
+    let none_waits = "SELECT NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted)";
+    let is_clear = async || cluster.psql(&url, none_waits).unwrap() == "t";
+    crate::served::until("no session waited", is_clear).await;
+    other.close().await.unwrap();
     check_resumes(&store, &mut task).await;
 }
 

@@ -78,7 +78,7 @@ async fn send(client: &Client, request: impl Into<SendMessageRequest>) -> Task {
     }
 }
 
-async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+pub(crate) async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     let began = Instant::now();
     while !holds().await {
         assert!(began.elapsed().as_secs() < 30, "it never came that {what}");
