@@ -27,6 +27,7 @@ pub(crate) enum Code {
     Internal,
     Interrupted,
     Unverified,
+    Nonconforming,
     /// An error that the protocol names.
     Protocol(ErrorKind),
 }
@@ -49,6 +50,10 @@ impl Failure {
     /// A failure that has no better code.
     pub(crate) fn internal(message: impl Display) -> Self {
         Self::new(Code::Internal, message)
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(Code::Interrupted, "interrupted")
     }
 
     pub(crate) fn hint(mut self, hint: impl Display) -> Self {
@@ -114,6 +119,7 @@ impl Code {
             Self::Timeout => "A2ACLI_ERR_TIMEOUT",
             Self::Internal => "A2ACLI_ERR_INTERNAL",
             Self::Interrupted => "A2AKIT_ERR_INTERRUPTED",
+            Self::Nonconforming => "A2AKIT_ERR_NONCONFORMING",
             Self::Unverified => "A2AKIT_ERR_CARD_UNVERIFIED",
             Self::Protocol(kind) => protocol_name(kind),
         }
@@ -141,7 +147,8 @@ impl Code {
 
     pub(crate) fn exit_status(self) -> u8 {
         match self {
-            Self::CardInvalid | Self::Internal | Self::Unverified | Self::Protocol(_) => 1,
+            Self::CardInvalid | Self::Internal | Self::Protocol(_) => 1,
+            Self::Unverified | Self::Nonconforming => 1,
             Self::Usage => 2,
             Self::CardNotFound | Self::Unreachable => 3,
             Self::CredentialsMissing | Self::AuthFailed => 4,

@@ -10,7 +10,7 @@ use a2akit::{
 };
 
 use crate::connection::Agent;
-use crate::failure::{Code, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::output::progress::{Progress, in_words};
 use crate::output::{self, Console, Page, task as text};
 
@@ -69,7 +69,7 @@ pub(crate) async fn wait(
     loop {
         tokio::select! {
             biased;
-            Ok(()) = &mut interrupt => return Err(Failure::new(Code::Interrupted, "interrupted")),
+            Ok(()) = &mut interrupt => return Err(Failure::interrupted()),
             _ = ticks.tick() => {}
             outcome = &mut job => return take_failure().and(outcome.map_err(Failure::from)),
         }
@@ -86,6 +86,8 @@ pub(crate) async fn wait(
 pub(crate) struct Report<'a> {
     console: &'a Console,
     is_live: bool,
+    /// Whether the ids are printed before the wait.
+    announces: bool,
     /// How much history was asked for.
     pub(crate) history: Option<i32>,
     page: Page,
@@ -102,11 +104,20 @@ impl<'a> Report<'a> {
         Self {
             console,
             is_live,
+            announces: true,
             history: None,
             page: Page::new(console.is_verbose),
             events: text::Events::default(),
             task: None,
             ends_with_state: false,
+        }
+    }
+
+    /// For a command that prints the outcome itself.
+    pub(crate) fn silent(console: &'a Console) -> Self {
+        Self {
+            announces: false,
+            ..Self::new(console, false)
         }
     }
 
@@ -202,7 +213,7 @@ impl Viewer for Report<'_> {
             }
             (false, true, _) => self.events.add(&mut self.page, event),
             // The ids come first, so that they are not lost if the wait is cut short.
-            (false, false, StreamResponse::Task(task)) if is_first => {
+            (false, false, StreamResponse::Task(task)) if is_first && self.announces => {
                 text::ids(&mut self.page, &task.id, &task.context_id);
                 self.task = Some((task.id.clone(), true));
             }

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use commands::{card, config, send, task};
+use commands::{auth, card, chat, config, conformance, send, task};
 use failure::Result;
 use output::Console;
 use settings::Settings;
@@ -50,12 +50,25 @@ struct Cli {
 enum Command {
     /// Send a message, and wait for the outcome
     Send(send::Args),
+    /// Talk with an agent
+    ///
+    /// Replies show as they arrive, questions are answered in place, and Ctrl-C cancels the task.
+    /// If stdin is not a terminal, each of its lines is a message, and the output is that of send.
+    Chat(chat::Args),
     /// Get, follow, list or cancel tasks, and manage their files and webhooks
     #[command(subcommand)]
     Task(task::Command),
     /// Get, validate, sign or verify an Agent Card
     #[command(subcommand)]
     Card(card::Command),
+    /// Sign in to an agent, or out
+    #[command(subcommand)]
+    Auth(auth::Command),
+    /// Check an agent against the specification, on each interface in its card
+    ///
+    /// It sends a few messages on each interface, touches only the tasks that those start, and
+    /// fails if any check does. --transport and --a2a-version choose among the interfaces.
+    Conformance(conformance::Args),
     /// Serve the demo agent, any program as an agent, or a gateway to one agent
     #[command(alias = "demo-server")]
     Server(server::Args),
@@ -77,6 +90,9 @@ impl Command {
     async fn run(self, console: &Console, settings: &Settings) -> Result<()> {
         match self {
             Self::Send(args) => send::run(args, console).await,
+            Self::Chat(args) => chat::run(args, console).await,
+            Self::Auth(command) => auth::run(command, console).await,
+            Self::Conformance(args) => conformance::run(args, console).await,
             Self::Task(command) => task::run(command, console).await,
             Self::Card(command) => card::run(command, console).await,
             Self::Purge(args) => server::store::purge(args, console).await,

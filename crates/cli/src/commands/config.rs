@@ -2,6 +2,7 @@
 
 use serde_json::{Map, json};
 
+use super::auth::ClientArgs;
 use super::send::{Conversation, Delivery};
 use crate::connection::{Connection, login};
 use crate::failure::Result;
@@ -20,6 +21,8 @@ pub(crate) enum Command {
         conversation: Conversation,
         #[command(flatten)]
         delivery: Delivery,
+        #[command(flatten)]
+        client: ClientArgs,
         #[command(flatten)]
         connection: Connection,
     },

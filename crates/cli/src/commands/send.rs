@@ -1,6 +1,8 @@
 //! `a2akit send`.
 
-use a2akit::{Message, Metadata, SendMessageConfiguration, SendMessageRequest};
+use a2akit::{
+    Message, Metadata, SendMessageConfiguration, SendMessageRequest, TaskPushNotificationConfig,
+};
 
 use super::parts::Parts;
 use crate::connection::Connection;
@@ -31,6 +33,19 @@ pub(crate) struct Args {
     /// A media type that you can use; repeatable, preferred first [default: any]
     #[arg(long, value_name = "TYPE")]
     accept: Vec<String>,
+
+    /// Have the agent post the task's events to this URL
+    #[arg(long, value_name = "URL")]
+    webhook: Option<String>,
+
+    /// A token that each post carries, for the receiver to check
+    #[arg(
+        long,
+        value_name = "TOKEN",
+        env = "A2AKIT_WEBHOOK_TOKEN",
+        hide_env_values = true
+    )]
+    webhook_token: Option<String>,
 
     #[command(flatten)]
     connection: Connection,
@@ -82,14 +97,23 @@ pub(crate) async fn run(args: Args, console: &Console) -> Result<()> {
         request.message.message_id = id.into();
     }
     (request.message.reference_task_ids).extend(args.reference_task_id.into_iter().map(Into::into));
+    let has_webhook = args.webhook.is_some();
+    let webhook = args.webhook.map(|url| TaskPushNotificationConfig {
+        url,
+        token: args.webhook_token.unwrap_or_default().into(),
+        ..Default::default()
+    });
     request.configuration = Some(SendMessageConfiguration {
         accepted_output_modes: args.accept,
         history_length: history,
+        task_push_notification_config: webhook,
         return_immediately: returns_at_once,
-        ..Default::default()
     });
 
     let agent = args.connection.connect().await?;
+    if has_webhook {
+        super::push::require_webhooks(&agent)?;
+    }
     if console.is_verbose && !console.is_json {
         let mut page = Page::new(true);
         text::message(&mut page, "Sent", &request.message);

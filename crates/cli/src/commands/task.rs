@@ -1,10 +1,13 @@
 //! `a2akit task`.
 
+use std::collections::HashSet;
+
 use a2akit::{
     CancelTaskRequest, GetTaskRequest, ListTasksRequest, Metadata, SendMessageResponse, TaskState,
     Timestamp, ToJson,
 };
 
+use super::{download, push};
 use crate::connection::{Agent, Connection};
 use crate::failure::{Code, Failure, Result};
 use crate::follow::{Job, Report};
@@ -20,6 +23,15 @@ pub(crate) enum Command {
     List(List),
     /// Cancel a task
     Cancel(Cancel),
+    /// Save a task's artifacts as files
+    ///
+    /// Whatever the agent calls a file, it lands in the folder, and never over another: a name that
+    /// is taken gets a number. A part that is a URL is fetched, without credentials, if it is public
+    /// or the agent's own.
+    Download(download::Args),
+    /// Manage a task's webhooks, or be one
+    #[command(subcommand)]
+    PushConfig(push::Command),
 }
 
 #[derive(clap::Args)]
@@ -107,6 +119,8 @@ pub(crate) async fn run(command: Command, console: &Console) -> Result<()> {
             let report = Report::new(console, console.streams || !console.is_json);
             follow(&agent, &args.id, report).await
         }
+        Command::Download(args) => download::run(args, console).await,
+        Command::PushConfig(command) => push::run(command, console).await,
         Command::List(args) => list(args, console).await,
         Command::Cancel(args) => {
             let request = CancelTaskRequest {
@@ -153,7 +167,7 @@ async fn list(args: List, console: &Console) -> Result<()> {
         ..Default::default()
     };
     let mut page = Page::new(console.is_verbose);
-    let (mut kept, mut tokens) = (Vec::new(), std::collections::HashSet::new());
+    let (mut kept, mut pages) = (Vec::new(), Pages::default());
     let mut last = loop {
         let mut listed = agent.client.list_tasks(request.clone()).await?;
         for task in listed.tasks.drain(..) {
@@ -167,12 +181,8 @@ async fn list(args: List, console: &Console) -> Result<()> {
             }
         }
         page.flush()?;
-        if !args.all || listed.next_page_token.is_empty() {
+        if !args.all || !pages.has_next(&listed.next_page_token)? {
             break listed;
-        }
-        if !tokens.insert(listed.next_page_token.clone()) {
-            let code = Code::Protocol(a2akit::ErrorKind::InvalidAgentResponse);
-            return Err(Failure::new(code, "the agent's pages go round in a circle"));
         }
         request.page_token = listed.next_page_token;
     };
@@ -188,6 +198,20 @@ async fn list(args: List, console: &Console) -> Result<()> {
         page.field("Next page token", &last.next_page_token);
     };
     console.show(|| last.to_json(), footer)
+}
+
+/// The page tokens that an agent has given.
+#[derive(Default)]
+pub(super) struct Pages(HashSet<String>);
+
+impl Pages {
+    pub(super) fn has_next(&mut self, token: &str) -> Result<bool> {
+        if !self.0.insert(token.to_owned()) {
+            let code = Code::Protocol(a2akit::ErrorKind::InvalidAgentResponse);
+            return Err(Failure::new(code, "the agent's pages go round in a circle"));
+        }
+        Ok(!token.is_empty())
+    }
 }
 
 fn state(text: &str) -> Result<TaskState, String> {

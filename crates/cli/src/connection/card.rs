@@ -6,7 +6,6 @@ use std::path::Path;
 use a2akit::jws::{KeySet, Publisher, RemoteKeySet, TrustStore, VerifiedCard};
 use a2akit::{AgentCard, ErrorKind, v03};
 use bytes::Bytes;
-use tokio::time::timeout_at;
 
 use super::Target;
 use crate::failure::{Code, Failure, Result};
@@ -31,12 +30,7 @@ impl Target<'_> {
     pub(crate) async fn card_bytes(&self) -> Result<Bytes> {
         tracing::debug!(origin = ?self.reference.origin(), "getting the card");
         let download = self.connector.card_bytes(self.reference.clone());
-        let outcome = match self.deadline {
-            Some(deadline) => (timeout_at(deadline, download).await)
-                .map_err(|_| Failure::new(Code::Timeout, "the card did not come in time"))?,
-            None => download.await,
-        };
-        outcome.map_err(|error| {
+        self.in_time(download).await?.map_err(|error| {
             let code = match error.kind() {
                 ErrorKind::Unavailable | ErrorKind::DeadlineExceeded => Code::Unreachable,
                 ErrorKind::Unauthenticated => Code::CredentialsMissing,

@@ -8,7 +8,7 @@ mod tap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit::client::{CardRef, Connector, HttpClient};
+use a2akit::client::{CardRef, Connector, HttpClient, HttpClientBuilder};
 use a2akit::{AgentCard, AgentInterface, Client, ErrorKind, Origin, Version};
 use tokio::time::Instant;
 
@@ -17,6 +17,7 @@ use crate::names::{self, Binding, Flavor};
 use crate::output::warn;
 use access::Access;
 pub(crate) use card::{Received, Signature};
+pub(crate) use tap::Presented;
 use tap::{Contact, Tap};
 
 #[derive(clap::Args)]
@@ -81,6 +82,8 @@ pub(crate) struct Agent {
 pub(crate) struct Target<'a> {
     flags: &'a Connection,
     pub(crate) http: HttpClient,
+    /// For another client that trusts the same certificates.
+    pub(crate) http_settings: HttpClientBuilder,
     connector: Connector,
     reference: CardRef,
     deadline: Option<Instant>,
@@ -136,13 +139,15 @@ impl Connection {
     }
 
     fn target_at(&self, reference: CardRef) -> Result<Target<'_>> {
-        let http = self.access.http()?.build()?;
+        let http_settings = self.access.http()?;
+        let http = http_settings.clone().build()?;
         let mut connector = a2akit::v03::connector_with(http.clone(), self.v03_flavor.into());
         if let Some(interval) = self.poll_interval {
             connector = connector.poll_interval(interval);
         }
         Ok(Target {
             flags: self,
+            http_settings,
             http,
             connector: self.access.add_parameters(connector)?,
             reference,
@@ -219,8 +224,21 @@ impl Target<'_> {
     }
 
     /// The origin that a sign-in for this agent is saved under.
-    pub(crate) fn home(&self, card: &AgentCard) -> Option<Origin> {
-        access::home(card, self.reference.origin())
+    pub(crate) async fn home(&self) -> Result<Origin> {
+        let origin = match self.reference.origin() {
+            Some(origin) => Some(origin),
+            None => access::home(&self.card().await?.card, None),
+        };
+        origin.ok_or_else(|| Failure::new(Code::CardInvalid, "the card names no endpoint"))
+    }
+
+    /// Gives up on `work` when `--timeout` has passed.
+    pub(crate) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let Some(deadline) = self.deadline else {
+            return Ok(work.await);
+        };
+        (tokio::time::timeout_at(deadline, work).await)
+            .map_err(|_| Failure::new(Code::Timeout, "--timeout has passed"))
     }
 
     /// Whether `--transport` and `--a2a-version`, where they are given, name this interface.
@@ -274,6 +292,11 @@ impl Agent {
     /// which suits a running task and not a mistyped address.
     pub(crate) fn check_contact(&self) -> Result<()> {
         Ok(self.contact.check()?)
+    }
+
+    /// The headers and the query that the last call went with.
+    pub(crate) fn presented(&self) -> Presented {
+        self.contact.presented()
     }
 
     /// Refuses an operation whose capability the card does not claim.

@@ -35,6 +35,14 @@ struct Attempts {
     has_reached: bool,
     /// Why the last attempt failed, until another begins.
     failure: Option<Error>,
+    presented: Presented,
+}
+
+/// The credentials and service parameters of a call.
+#[derive(Clone, Default)]
+pub(crate) struct Presented {
+    pub(crate) headers: http::HeaderMap,
+    pub(crate) query: String,
 }
 
 impl Contact {
@@ -47,10 +55,18 @@ impl Contact {
         }
     }
 
-    fn begin(&self) {
+    pub(super) fn presented(&self) -> Presented {
+        self.attempts().presented.clone()
+    }
+
+    fn begin(&self, context: &Context) {
         let mut attempts = self.attempts();
         attempts.first.get_or_insert_with(Instant::now);
         attempts.failure = None;
+        attempts.presented = Presented {
+            headers: context.headers.clone(),
+            query: context.uri.query().unwrap_or_default().to_owned(),
+        };
     }
 
     fn end(&self, error: Option<&Error>) {
@@ -91,7 +107,7 @@ impl Tap {
             log_request(&self.interface, &request, &context);
         }
         let started = Instant::now();
-        self.contact.begin();
+        self.contact.begin(&context);
         let mut outcome = self.inner.call(request, context).await;
         self.contact.end(outcome.as_ref().err());
         if is_logged {
@@ -121,6 +137,11 @@ fn log_request(interface: &str, request: &Request, context: &Context) {
     }
     match request {
         Request::CreatePushConfig(config) => debug!("> {config:?}"),
+        Request::SendMessage(send) | Request::SendStreamingMessage(send)
+            if (send.configuration.iter()).any(|it| it.task_push_notification_config.is_some()) =>
+        {
+            debug!("> {send:?}");
+        }
         _ => debug!("> {}", request.to_json()),
     }
 }

@@ -29,7 +29,7 @@ pub(crate) fn hide(secret: &str) {
     );
 }
 
-pub(super) fn redact(text: &str) -> String {
+pub(crate) fn redact(text: &str) -> String {
     let secrets = SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
     (secrets.iter()).fold(text.to_owned(), |text, secret| {
         text.replace(secret, REDACTED)

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::failure::{Failure, Result};
 use crate::settings::{self, Kind, Settings, Source};
-pub(crate) use page::Page;
+pub(crate) use page::{Page, pretty};
 
 /// What a shell reports for a process that SIGPIPE ended.
 const READER_GONE: i32 = 141;
@@ -141,21 +141,26 @@ fn asks_for_json(arguments: &[OsString]) -> bool {
 }
 
 fn report(failure: Failure, is_json: bool) -> ExitCode {
-    let (code, message) = (failure.code, log::redact(&failure.message));
     if is_json && !failure.is_shown {
         let error = json!({
-            "code": code.name(),
-            "message": message,
+            "code": failure.code.name(),
+            "message": log::redact(&failure.message),
             "hint": failure.hint,
-            "a2aCode": code.a2a_code(),
+            "a2aCode": failure.code.a2a_code(),
         });
         let _ = print_json(&json!({ "error": error }).to_string());
     }
-    note("error", format_args!("{message} [{}]", code.name()));
-    if let Some(hint) = failure.hint {
+    explain(&failure);
+    failure.code.exit_status().into()
+}
+
+/// Tells a person about a failure.
+pub(crate) fn explain(failure: &Failure) {
+    let (message, code) = (log::redact(&failure.message), failure.code.name());
+    note("error", format_args!("{message} [{code}]"));
+    if let Some(hint) = &failure.hint {
         note("hint", hint);
     }
-    code.exit_status().into()
 }
 
 pub(crate) fn warn(message: impl Display) {

@@ -60,6 +60,22 @@ pub(crate) fn message(page: &mut Page, label: &str, message: &Message) {
     page.close_block();
 }
 
+/// An event that stands by itself, as one that was posted to a webhook.
+pub(crate) fn notification(page: &mut Page, event: &StreamResponse) {
+    match event {
+        StreamResponse::Task(whole) => task(page, whole, false),
+        StreamResponse::Message(said) => reply(page, said),
+        StreamResponse::StatusUpdate(update) => {
+            ids(page, &update.task_id, &update.context_id);
+            status(page, &update.status);
+        }
+        StreamResponse::ArtifactUpdate(update) => {
+            ids(page, &update.task_id, &update.context_id);
+            artifact(page, &update.artifact);
+        }
+    }
+}
+
 /// The command that takes a task further, if there is one.
 pub(crate) fn resume_command(console: &Console, id: &TaskId, state: TaskState) -> Option<String> {
     // An id is the agent's text, and must not read as a flag.
