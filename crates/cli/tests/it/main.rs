@@ -1,0 +1,16 @@
+//! The real binary, against servers on loopback.
+
+#![cfg(unix)]
+
+mod access;
+mod cards;
+mod chat;
+mod conformance;
+mod exec;
+mod login;
+mod mock;
+mod run;
+mod send;
+mod settings;
+mod tasks;
+mod untrusted;
