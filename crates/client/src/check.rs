@@ -63,8 +63,14 @@ pub(crate) fn invalid(why: &'static str) -> Error {
     Error::new(ErrorKind::InvalidAgentResponse, why).in_reply()
 }
 
+/// An agent may not know a task's state (§4.1.3), and that reads the same as a missing one. So it
+/// passes if there is more to the task than an id.
 fn task(task: &Task, about: Option<&TaskId>) -> Result<()> {
-    id(&task.id, about).and_then(|()| status(&task.status))
+    id(&task.id, about)?;
+    match task.context_id.is_empty() {
+        true => status(&task.status),
+        false => Ok(()),
+    }
 }
 
 fn message(message: &Message) -> Result<()> {
