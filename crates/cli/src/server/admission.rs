@@ -56,8 +56,12 @@ impl Admission {
         }
         let lines = (listed.iter().flat_map(|text| text.lines().map(str::trim)))
             .filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let callers = Vec::from_iter(self.caller.iter().map(String::as_str).chain(lines));
+        if callers.is_empty() {
+            return Err(Failure::usage("--callers-file names no caller"));
+        }
         let mut scheme = ApiKey::header("X-API-Key");
-        for caller in self.caller.iter().map(String::as_str).chain(lines) {
+        for caller in callers {
             // The entry is not quoted, since it holds a key.
             let (name, key) = (caller.split_once('='))
                 .filter(|(name, key)| !name.trim().is_empty() && !key.trim().is_empty())
