@@ -8,6 +8,7 @@ mod chat;
 mod conformance;
 mod exec;
 mod login;
+mod mcp;
 mod mock;
 mod run;
 mod send;
