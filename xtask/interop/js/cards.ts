@@ -8,13 +8,15 @@ import { DefaultAgentCardResolver } from "sdk-1.0/client";
 
 const readJson = (path: string) => JSON.parse(readFileSync(path, "utf8"));
 const [action, cardPath, keyPath, kid, alg] = process.argv.slice(2);
-const card = new DefaultAgentCardResolver().normalizeAgentCard(readJson(cardPath));
+const json = readJson(cardPath);
 
 if (action === "sign") {
+  const card = new DefaultAgentCardResolver().normalizeAgentCard(json);
   const key = createPrivateKey(readFileSync(keyPath));
   const signed = await generateAgentCardSignature(key, { kid, alg, typ: "JOSE" })(card);
   console.log(JSON.stringify(AgentCard.toJSON(signed)));
 } else {
   const keys: { kid: string }[] = readJson(keyPath).keys;
-  await verifyAgentCardSignature(async (kid) => keys.find((key) => key.kid === kid) ?? {})(card);
+  // Given a typed card, the SDK would leave its security schemes out of the signed bytes.
+  await verifyAgentCardSignature(async (kid) => keys.find((key) => key.kid === kid) ?? {})(json);
 }

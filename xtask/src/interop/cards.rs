@@ -6,23 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::peer::{self, Peer, Sdk};
-use super::{Report, install};
+use super::peer::{self, Peer, Sdk, Server};
+use super::{Report, http, install};
 
 const ALGORITHMS: [&str; 5] = ["ES256", "ES384", "RS256", "PS256", "EdDSA"];
 const KID: &str = "interop";
 
 pub(super) fn run(report: &mut Report) -> Result<()> {
-    let mut pairs = Vec::new();
-    for sdk in [Sdk::PYTHON, Sdk::JS].map(Peer::Sdk) {
-        pairs.extend([(Peer::A2akit, sdk), (sdk, Peer::A2akit)]);
-    }
-    let label = |signer, verifier| format!("{signer} signs cards, {verifier} verifies");
-    pairs.retain(|&(signer, verifier)| report.wants(&label(signer, verifier)));
-    if pairs.is_empty() {
-        return Ok(());
-    }
-
     let directory = install::directory("cards");
     if directory.exists() {
         fs::remove_dir_all(&directory)?;
@@ -30,24 +20,43 @@ pub(super) fn run(report: &mut Report) -> Result<()> {
     fs::create_dir(&directory)?;
     let keys = ALGORITHMS.map(|algorithm| Key::generate(&directory, algorithm));
     let keys = keys.into_iter().collect::<Result<Vec<_>>>()?;
-    for (signer, verifier) in pairs {
-        let outcome = keys
-            .iter()
-            .try_for_each(|key| exchange(&directory, key, signer, verifier).context(key.algorithm));
-        let outcome = outcome.map(|()| ALGORITHMS.join(" "));
-        report.record(&label(signer, verifier), outcome);
+
+    for sdk in [Sdk::PYTHON, Sdk::JS].map(Peer::Sdk) {
+        for (signer, verifier) in [(Peer::A2akit, sdk), (sdk, Peer::A2akit)] {
+            report.check(
+                &format!("{signer} signs cards, {verifier} verifies"),
+                || {
+                    for key in &keys {
+                        let signed = key.sign(signer, &install::sources("card.json"))?;
+                        accepts_only_unaltered(verifier, key, &signed).context(key.algorithm)?;
+                    }
+                    Ok(ALGORITHMS.join(" "))
+                },
+            );
+        }
+        report.check(&format!("a2akit serves a card, {sdk} verifies"), || {
+            accepts_only_unaltered(sdk, &keys[0], &served_card(&keys[0])?)?;
+            Ok("with the members of both versions".to_owned())
+        });
     }
     Ok(())
 }
 
-/// The verifier accepts the signer's card, and refuses it once it is altered.
-fn exchange(directory: &Path, key: &Key, signer: Peer, verifier: Peer) -> Result<()> {
-    let path = directory.join("signed.json");
-    let signed = key.sign(signer, &install::sources("card.json"))?;
-    fs::write(&path, &signed)?;
+/// The card of a server that signs it, asks for credentials and speaks both versions.
+fn served_card(key: &Key) -> Result<String> {
+    let signing = format!("--sign-key={}", key.pem.display());
+    let arguments = ["--demo", "--caller=ann=key", &signing, "--sign-kid", KID];
+    let card = http::card(Server::ours(Peer::A2akit, &arguments)?.address)?;
+    ensure!(card["url"].is_string() && card["security"].is_array());
+    Ok(card.to_string())
+}
+
+fn accepts_only_unaltered(verifier: Peer, key: &Key, signed: &str) -> Result<()> {
+    let path = key.pem.with_file_name("signed.json");
+    fs::write(&path, signed)?;
     key.verify(verifier, &path)?;
 
-    let mut altered: Value = serde_json::from_str(&signed)?;
+    let mut altered: Value = serde_json::from_str(signed)?;
     altered["supportedInterfaces"][0]["url"] = json!("https://other.example");
     fs::write(&path, altered.to_string())?;
     let verdict = key.verify(verifier, &path);
@@ -78,10 +87,12 @@ impl Key {
     fn sign(&self, signer: Peer, card: &Path) -> Result<String> {
         let mut command;
         match signer {
-            Peer::A2akit => {
+            Peer::A2akit | Peer::Gateway => {
                 command = peer::binary("a2akit");
                 command.args(["card", "sign", "--kid", KID, "-a"]).arg(card);
-                command.arg("--key").arg(&self.pem);
+                command
+                    .args(["--alg", self.algorithm, "--key"])
+                    .arg(&self.pem);
             }
             Peer::Sdk(sdk) => {
                 command = sdk.script("cards");
@@ -95,7 +106,7 @@ impl Key {
     fn verify(&self, verifier: Peer, card: &Path) -> Result<String> {
         let mut command;
         match verifier {
-            Peer::A2akit => {
+            Peer::A2akit | Peer::Gateway => {
                 command = peer::binary("a2akit");
                 command.args(["card", "verify", "-a"]).arg(card);
                 command.arg("--jwks").arg(&self.jwks);

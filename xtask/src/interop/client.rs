@@ -43,7 +43,7 @@ impl<'a> Client<'a> {
         version: Version,
     ) -> Result<Self> {
         let mut command = match peer {
-            Peer::A2akit => peer::binary("interop-client"),
+            Peer::A2akit | Peer::Gateway => peer::binary("interop-client"),
             Peer::Sdk(sdk) => sdk.role("client"),
         };
         command.arg(format!("http://{}", server.address));

@@ -1,4 +1,4 @@
-//! Just enough HTTP to receive webhooks and to read a task without any A2A client.
+//! Just enough HTTP to receive webhooks and to read a task or a card without any A2A client.
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -49,6 +49,16 @@ pub(super) fn post(address: SocketAddr, version: Version, body: &Value) -> Resul
          Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
         body.len()
     );
+    exchange(address, &request)
+}
+
+/// Gets a server's card.
+pub(super) fn card(address: SocketAddr) -> Result<Value> {
+    let request = format!("GET /.well-known/agent-card.json HTTP/1.1\r\nHost: {address}\r\n\r\n");
+    exchange(address, &request)
+}
+
+fn exchange(address: SocketAddr, request: &str) -> Result<Value> {
     let mut stream = TcpStream::connect(address)?;
     stream.write_all(request.as_bytes())?;
     Ok(Received::read(&stream)?.body)

@@ -51,6 +51,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         for sdk in Sdk::ALL {
             converse(&mut report, Peer::Sdk(sdk), Peer::A2akit, sdk.version)?;
             converse(&mut report, Peer::A2akit, Peer::Sdk(sdk), sdk.version)?;
+            converse(&mut report, Peer::Sdk(sdk), Peer::Gateway, sdk.version)?;
         }
         cards::run(&mut report)?;
         mcp::run(&mut report)?;
@@ -81,13 +82,16 @@ fn converse(report: &mut Report, client: Peer, server: Peer, version: Version) -
     Ok(())
 }
 
+/// The 1.x package has the descriptors of both versions.
 fn descriptors(report: &mut Report) {
-    let sdk = Sdk::PYTHON;
-    let label = format!("{sdk} descriptor equals ours");
-    if report.wants(&label) {
-        let mut compare = sdk.script("descriptor");
-        compare.args(["a2a.types.a2a_pb2", "proto", "a2a.proto"]);
-        report.record(&label, peer::finish(&mut compare));
+    for (module, proto) in [
+        ("a2a.types.a2a_pb2", "a2a/v1/a2a.proto"),
+        ("a2a.compat.v0_3.a2a_v0_3_pb2", "a2a/v0_3/a2a.proto"),
+    ] {
+        let mut compare = Sdk::PYTHON.script("descriptor");
+        report.check(&format!("python's descriptor equals {proto}"), || {
+            peer::finish(compare.args([module, "proto", proto]))
+        });
     }
 }
 
@@ -110,6 +114,12 @@ impl<'a> Report<'a> {
     fn wants(&self, label: &str) -> bool {
         let mut words = self.filter.split_whitespace();
         words.all(|word| label.contains(word))
+    }
+
+    fn check(&mut self, label: &str, check: impl FnOnce() -> Result<String>) {
+        if self.wants(label) {
+            self.record(label, check());
+        }
     }
 
     fn record(&mut self, label: &str, outcome: Result<String>) {

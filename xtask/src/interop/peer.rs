@@ -18,6 +18,8 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Peer {
     A2akit,
+    /// Our gateway in front of our demo agent. It is only ever the server.
+    Gateway,
     Sdk(Sdk),
 }
 
@@ -53,25 +55,41 @@ pub(super) struct Server {
     pub(super) peer: Peer,
     pub(super) address: SocketAddr,
     _process: Background,
+    _upstream: Option<Box<Self>>,
 }
 
 impl Server {
     /// Starts a server for the calls of `client`.
     pub(super) fn start(peer: Peer, client: Peer) -> Result<Self> {
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        let mut command;
+        let ours = |agent: &str| Self::ours(peer, &[agent, "--v03-flavor", client.flavor()]);
         match peer {
-            Peer::A2akit => {
-                command = binary("a2akit");
-                command.args(["server", "--demo", "--allow-private-webhooks"]);
-                command.args(["--v03-flavor", client.flavor()]);
-                command.args(["--listen", &address.to_string()]);
+            Peer::A2akit => ours("--demo"),
+            Peer::Gateway => {
+                let agent = Self::start(Peer::A2akit, peer)?;
+                let mut gateway = ours(&format!("--proxy=http://{}", agent.address))?;
+                gateway._upstream = Some(agent.into());
+                Ok(gateway)
             }
-            Peer::Sdk(sdk) => {
-                command = sdk.role("server");
-                command.arg(address.port().to_string());
-            }
+            Peer::Sdk(sdk) => Self::launch(peer, sdk.role("server"), |at| at.port().to_string()),
         }
+    }
+
+    /// Starts `a2akit server` with these arguments.
+    pub(super) fn ours(peer: Peer, arguments: &[&str]) -> Result<Self> {
+        let mut command = binary("a2akit");
+        command
+            .args(["server", "--allow-private-webhooks"])
+            .args(arguments);
+        Self::launch(peer, command, |address| format!("--listen={address}"))
+    }
+
+    fn launch(
+        peer: Peer,
+        mut command: Command,
+        argument: fn(SocketAddr) -> String,
+    ) -> Result<Self> {
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        command.arg(argument(address));
         let output = log(&format!("{peer}-server"))?;
         let mut process = Background::spawn(command.stdout(output.try_clone()?).stderr(output))?;
         wait_for(&format!("the {peer} server"), || {
@@ -84,6 +102,7 @@ impl Server {
             peer,
             address,
             _process: process,
+            _upstream: None,
         })
     }
 }
@@ -190,6 +209,7 @@ impl fmt::Display for Peer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::A2akit => f.write_str("a2akit"),
+            Self::Gateway => f.write_str("gateway"),
             Self::Sdk(sdk) => sdk.fmt(f),
         }
     }
