@@ -76,7 +76,15 @@ impl Binding for JsonRpc {
             },
             (None, Params::Read(_)) => None,
         };
-        found.ok_or_else(|| no_such_method(&method, named))
+        // A call that names no version is in 0.3, whose methods all have a slash.
+        found.ok_or_else(|| match (named, dialect) {
+            (None, None) if method.contains('/') => {
+                let message = "protocol version 0.3 is not supported; this agent has 1.0";
+                Error::new(ErrorKind::VersionNotSupported, message)
+                    .with_metadata("supportedVersions", "1.0")
+            }
+            _ => no_such_method(&method, named),
+        })
     }
 
     fn extensions_header(dialect: &Self::Dialect) -> HeaderName {

@@ -117,5 +117,5 @@ async fn a_server_without_0_3_neither_offers_nor_answers_it() {
             .post("/", &rpc("message/send", tagged("Hello")))
             .await,
     );
-    assert_eq!(reply["error"]["code"], -32601);
+    assert_eq!(reply["error"]["code"], -32009);
 }
