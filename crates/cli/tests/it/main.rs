@@ -13,5 +13,6 @@ mod mock;
 mod run;
 mod send;
 mod settings;
+mod stores;
 mod tasks;
 mod untrusted;
