@@ -9,6 +9,7 @@ use a2akit_core::{DEFAULT_MAX_MESSAGE_BYTES, Result};
 use super::dial::Dialer;
 use super::guard::Guard;
 use super::pool::Pool;
+use super::traffic::{Inspect, Traffic};
 use super::{HttpClient, Shared};
 
 /// The settings of an [`HttpClient`].
@@ -19,6 +20,7 @@ pub struct HttpClientBuilder {
     idle_timeout: Duration,
     fetch_timeout: Duration,
     max_reply_bytes: usize,
+    inspect: Option<Inspect>,
     /// The first setting that was wrong, which `build` reports.
     outcome: Result<()>,
 }
@@ -92,6 +94,12 @@ impl HttpClientBuilder {
         self
     }
 
+    /// Shows each JSON-RPC and REST message to `inspect` as it was written, for debugging.
+    pub fn inspect(mut self, inspect: fn(Traffic<'_>)) -> Self {
+        self.inspect = Some(inspect);
+        self
+    }
+
     /// Makes the client, or reports the first setting that is wrong.
     pub fn build(self) -> Result<HttpClient> {
         self.outcome.clone().map(|()| self.finish())
@@ -104,6 +112,7 @@ impl HttpClientBuilder {
             idle_timeout: self.idle_timeout,
             fetch_timeout: self.fetch_timeout,
             max_reply_bytes: self.max_reply_bytes,
+            inspect: self.inspect,
         }))
     }
 }
@@ -120,6 +129,7 @@ impl Default for HttpClientBuilder {
             idle_timeout: Duration::from_secs(120),
             fetch_timeout: Duration::from_secs(30),
             max_reply_bytes: DEFAULT_MAX_MESSAGE_BYTES,
+            inspect: None,
             outcome: Ok(()),
         }
     }

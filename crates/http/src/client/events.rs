@@ -9,14 +9,16 @@ use futures_core::Stream;
 use http::StatusCode;
 use http_body::Body;
 
-use super::Codec;
 use super::failure::{read_success, refusal};
 use super::reply::ReplyBody;
 use super::sse::{Name, Parser};
+use super::traffic::{Inspect, Traffic};
+use super::{Codec, HttpClient};
 
 pub(super) struct Events<C> {
     codec: C,
     parser: Parser,
+    inspect: Option<Inspect>,
     /// `None` once it has ended.
     body: Option<ReplyBody>,
     /// Whether the peer is likely to end the stream after the latest event.
@@ -25,10 +27,11 @@ pub(super) struct Events<C> {
 }
 
 impl<C: Codec> Events<C> {
-    pub(super) fn new(codec: C, body: ReplyBody, max_event_bytes: usize) -> Self {
+    pub(super) fn new(codec: C, body: ReplyBody, http: &HttpClient) -> Self {
         Self {
             codec,
-            parser: Parser::new(max_event_bytes),
+            parser: Parser::new(http.max_reply_bytes()),
+            inspect: http.0.inspect,
             body: Some(body),
             end_is_due: false,
             done: false,
@@ -38,6 +41,9 @@ impl<C: Codec> Events<C> {
     fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Event>>> {
         loop {
             while let Some((name, data)) = self.parser.next()? {
+                if let Some(inspect) = self.inspect {
+                    inspect(Traffic::Event(&data));
+                }
                 match name {
                     Name::Error => return Poll::Ready(Some(Err(refusal(StatusCode::OK, &data)))),
                     Name::Other if !data.trim_ascii().is_empty() => {

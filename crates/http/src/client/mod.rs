@@ -15,6 +15,7 @@ mod reply;
 mod sse;
 #[cfg(feature = "tls")]
 mod tls;
+mod traffic;
 
 use std::fmt;
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub use builder::HttpClientBuilder;
 pub use dial::Socket;
 pub use failure::read_error;
 pub use remote::{Codec, Outgoing, Remote};
+pub use traffic::Traffic;
 
 use crate::{JsonBody, read_body};
 use dial::{Dialer, Protocol, Target};
@@ -51,6 +53,7 @@ struct Shared {
     idle_timeout: Duration,
     fetch_timeout: Duration,
     max_reply_bytes: usize,
+    inspect: Option<traffic::Inspect>,
 }
 
 impl HttpClient {

@@ -18,6 +18,7 @@ use super::events::Events;
 use super::failure::{read_success, refusal};
 use super::link::Patience;
 use super::reply::ReplyBody;
+use super::traffic::{Traffic, show_request};
 use crate::JsonBody;
 
 const JSON: &str = "application/json";
@@ -135,7 +136,11 @@ impl<C: Codec> Remote<C> {
             false => const { HeaderValue::from_static(JSON) },
         };
         headers.insert(ACCEPT, accepted);
-        let Outgoing { method, path, body } = self.codec.encode(request, &mut headers)?;
+        let mut encoded = self.codec.encode(request, &mut headers)?;
+        if let Some(inspect) = self.http.0.inspect {
+            show_request(inspect, &mut encoded);
+        }
+        let Outgoing { method, path, body } = encoded;
         if body.is_some() {
             (headers.entry(CONTENT_TYPE)).or_insert(const { HeaderValue::from_static(JSON) });
         }
@@ -166,8 +171,14 @@ impl<C: Codec> Remote<C> {
         headers: &HeaderMap,
         body: ReplyBody,
     ) -> Result<Payload> {
+        let show = |body: &[u8]| {
+            if let Some(inspect) = self.http.0.inspect {
+                inspect(Traffic::Reply(status, body));
+            }
+        };
         if !status.is_success() {
             let body = self.http.read(body).await.unwrap_or_default();
+            show(&body);
             return Err(refusal(status, &body));
         }
         let streaming = request.operation().is_streaming();
@@ -175,10 +186,11 @@ impl<C: Codec> Remote<C> {
             if !streaming {
                 return Err(Error::new(ErrorKind::Parse, "it is a stream").in_reply());
             }
-            let events = Events::new(self.codec.clone(), body, self.http.max_reply_bytes());
+            let events = Events::new(self.codec.clone(), body, &self.http);
             return Ok(Payload::Stream(EventStream::new(events)));
         }
         let body = self.http.read(body).await?;
+        show(&body);
         if streaming {
             let event = read_success(&body, |text| self.codec.decode_event(text))?;
             return Ok(Payload::Stream(EventStream::new(OneEvent(Some(event)))));
