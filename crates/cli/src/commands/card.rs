@@ -65,7 +65,9 @@ fn show(Received { card, signature }: &Received, console: &Console) -> Result<()
 
 async fn extended(connection: Connection, console: &Console) -> Result<()> {
     let target = connection.target()?;
-    let agent = target.connect(target.card().await?.card).await?;
+    let agent = target
+        .connect_as_declared(target.card().await?.card)
+        .await?;
     let claim = agent.client.card().capabilities.extended_agent_card;
     agent.require(claim, "extended card", ErrorKind::UnsupportedOperation)?;
     let card = agent.client.get_extended_agent_card().await?;

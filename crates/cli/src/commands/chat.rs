@@ -131,18 +131,19 @@ impl Chat<'_> {
             ..Speech::default()
         };
         let outcome = follow::wait(&self.agent, job, &mut speech).await;
+        // The terminal has shown ^C.
+        speech.is_in_line |= (outcome.as_ref()).is_err_and(|it| it.code == Code::Interrupted);
         speech.end_line();
         speech.flush()?;
         match outcome {
             Ok(reply) => {
                 self.remember(&reply);
                 match reply {
-                    SendMessageResponse::Task(task) => remark(task.status.state),
+                    SendMessageResponse::Task(task) => remark(&task.status),
                     SendMessageResponse::Message(_) => Ok(()),
                 }
             }
             Err(failure) if failure.code == Code::Interrupted => {
-                output::print("\n")?;
                 let waiting = self.conversation.task_id.as_deref().map(TaskId::from);
                 self.cancel(speech.task.or(waiting)).await
             }
@@ -218,13 +219,14 @@ impl Chat<'_> {
 }
 
 /// The prompt shows that a task has asked a question, and the lack of a remark that it went well.
-fn remark(state: TaskState) -> Result<()> {
-    match state {
-        TaskState::Completed | TaskState::InputRequired => Ok(()),
+fn remark(status: &TaskStatus) -> Result<()> {
+    match status.state {
+        TaskState::Completed => Ok(()),
+        TaskState::InputRequired if status.message.is_some() => Ok(()),
         TaskState::AuthRequired => {
             output::print("[authorization needed: answer here, or grant it elsewhere and /wait]\n")
         }
-        _ => output::print(&format!("[{}]\n", in_words(state))),
+        state => output::print(&format!("[{}]\n", in_words(state))),
     }
 }
 

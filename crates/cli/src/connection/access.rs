@@ -17,6 +17,9 @@ use crate::failure::{Failure, Result};
 use crate::files;
 use crate::output::{log, warn};
 
+/// In the metadata of a refusal to present credentials, the origin that they did not go to.
+pub(super) const FOREIGN_ORIGIN: &str = "origin";
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Access")]
 pub(super) struct Access {
@@ -80,6 +83,9 @@ impl Access {
 
     pub(super) fn http(&self) -> Result<HttpClientBuilder> {
         let mut http = HttpClient::builder();
+        if tracing::enabled!(tracing::Level::DEBUG) {
+            http = http.inspect(super::tap::log_traffic);
+        }
         if let Some(path) = &self.ca_cert {
             http = http.root_certificates(files::read_text(path)?);
         }
@@ -171,6 +177,13 @@ impl Access {
 }
 
 impl Presenter {
+    pub(super) fn without_credentials(self) -> Self {
+        Self {
+            credentials: None,
+            ..self
+        }
+    }
+
     pub(super) fn is_anonymous(&self) -> bool {
         self.credentials.is_none() && !self.has_parameters && !self.has_certificate
     }
@@ -184,9 +197,10 @@ impl Presenter {
         if (self.credentials.is_some() || self.has_parameters) && !self.origins.contains(&origin) {
             let message = format!(
                 "the card names {origin}, which is not where it came from, so credentials and \
-                 service parameters do not go there; if you trust it, add --share-with {origin}"
+                 service parameters do not go there"
             );
-            return Err(Error::new(ErrorKind::Unauthenticated, message).unsent());
+            let error = Error::new(ErrorKind::Unauthenticated, message).unsent();
+            return Err(error.with_metadata(FOREIGN_ORIGIN, origin.to_string()));
         }
         let Some(credentials) = &self.credentials else {
             return Ok(handler);

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use crate::failure::{Code, Failure, Result};
 use crate::names::{self, Binding, Flavor};
 use crate::output::warn;
-use access::Access;
+use access::{Access, Presenter};
 pub(crate) use card::{Received, Signature};
 pub(crate) use tap::Presented;
 use tap::{Contact, Tap};
@@ -200,10 +200,26 @@ impl Connection {
 impl Target<'_> {
     /// Makes a client for the interfaces of `card` that the flags prefer.
     pub(crate) async fn connect(&self, card: AgentCard) -> Result<Agent> {
+        let presenter = self.presenter(&card).await?;
+        self.connect_with(card, presenter)
+    }
+
+    /// As [`connect`](Self::connect), but a token is not offered to a card that has no scheme.
+    pub(crate) async fn connect_as_declared(&self, card: AgentCard) -> Result<Agent> {
+        let presenter = self.presenter(&card).await?;
+        match card.security_schemes.is_empty() {
+            true => self.connect_with(card, presenter.without_credentials()),
+            false => self.connect_with(card, presenter),
+        }
+    }
+
+    async fn presenter(&self, card: &AgentCard) -> Result<Presenter> {
+        let source = self.reference.origin();
+        self.flags.access.presenter(card, source, &self.http).await
+    }
+
+    fn connect_with(&self, card: AgentCard, presenter: Presenter) -> Result<Agent> {
         let (flags, contact) = (self.flags, Arc::new(Contact::default()));
-        let presenter = (flags.access)
-            .presenter(&card, self.reference.origin(), &self.http)
-            .await?;
         let is_anonymous = presenter.is_anonymous();
         let shared = contact.clone();
         let mut connector = self.connector.clone().wrap(move |handler, route| {
@@ -272,6 +288,10 @@ impl Target<'_> {
             })
         });
         outcome.map_err(|error| {
+            if let Some(origin) = error.metadata().get(access::FOREIGN_ORIGIN) {
+                let hint = format!("if you trust it, add --share-with {origin}");
+                return Failure::from(error).hint(hint);
+            }
             let has_older = (card.supported_interfaces.iter())
                 .any(|interface| interface.protocol_version.starts_with("0."));
             match Failure::from(error) {

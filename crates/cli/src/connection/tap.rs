@@ -4,11 +4,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use a2akit::client::Route;
+use a2akit::http::client::Traffic;
 use a2akit::{
-    BoxFuture, Context, EXTENSIONS_HEADER, Error, ErrorKind, EventStream, Handler, Origin, Payload,
-    Request, Response, Result, ToJson,
+    AgentInterface, BoxFuture, Context, EXTENSIONS_HEADER, Error, ErrorKind, EventStream, Handler,
+    Origin, Payload, Request, Response, Result, ToJson,
 };
 use futures_util::StreamExt;
+use serde_json::Value;
 use tracing::{Level, debug};
 
 use crate::output::{card, log::REDACTED};
@@ -20,6 +22,8 @@ const FIRST_CONTACT: Duration = Duration::from_secs(1);
 pub(super) struct Tap {
     inner: Arc<dyn Handler>,
     interface: String,
+    /// Whether messages are logged here, as ProtoJSON. Those of HTTP bindings are logged as they are.
+    is_binary: bool,
     contact: Arc<Contact>,
     /// What the card asks for, if the caller has nothing to show.
     missing: Option<String>,
@@ -96,6 +100,7 @@ impl Tap {
         Self {
             inner,
             interface: format!("{binding} {version} {}", origin.unwrap_or_default()),
+            is_binary: binding.eq_ignore_ascii_case(AgentInterface::GRPC),
             contact,
             missing: is_anonymous.then(|| schemes.fold(message, |all, one| all + "; " + &one)),
         }
@@ -104,14 +109,14 @@ impl Tap {
     async fn exchange(&self, request: Request, context: Context) -> Result<Response> {
         let is_logged = tracing::enabled!(Level::DEBUG);
         if is_logged {
-            log_request(&self.interface, &request, &context);
+            self.log_request(&request, &context);
         }
         let started = Instant::now();
         self.contact.begin(&context);
         let mut outcome = self.inner.call(request, context).await;
         self.contact.end(outcome.as_ref().err());
         if is_logged {
-            outcome = log_outcome(outcome, started);
+            outcome = self.log_outcome(outcome, started);
         }
         outcome.map_err(|error| match &self.missing {
             Some(message) if error.kind() == ErrorKind::Unauthenticated => {
@@ -119,6 +124,41 @@ impl Tap {
             }
             _ => error,
         })
+    }
+
+    fn log_request(&self, request: &Request, context: &Context) {
+        debug!("> {} over {}", request.operation().name(), self.interface);
+        for (name, value) in &context.headers {
+            let shown = value.to_str().ok().filter(|_| name == EXTENSIONS_HEADER);
+            debug!("> {name}: {}", shown.unwrap_or(REDACTED));
+        }
+        if self.is_binary {
+            debug!("> {}", shown(request.to_json()));
+        }
+    }
+
+    fn log_outcome(&self, outcome: Result<Response>, started: Instant) -> Result<Response> {
+        let log_error = move |error: &Error| {
+            debug!(
+                "< {} after {:.1?}: {error}",
+                error.kind().reason(),
+                started.elapsed()
+            );
+        };
+        let mut response = outcome.inspect_err(log_error)?;
+        let is_binary = self.is_binary;
+        if let Payload::Stream(events) = response.payload {
+            let logged = events.inspect(move |item| match item {
+                Ok(event) if is_binary => debug!("< {}", shown(event.to_json())),
+                Ok(_) => {}
+                Err(error) => log_error(error),
+            });
+            response.payload = Payload::Stream(EventStream::new(logged));
+        } else if is_binary {
+            debug!("< {}", shown(response.payload.to_json()));
+        }
+        debug!("< answered after {:.1?}", started.elapsed());
+        Ok(response)
     }
 }
 
@@ -128,44 +168,31 @@ impl Handler for Tap {
     }
 }
 
-/// Whatever has a webhook's secrets is logged with `Debug`, which hides them.
-fn log_request(interface: &str, request: &Request, context: &Context) {
-    debug!("> {} over {interface}", request.operation().name());
-    for (name, value) in &context.headers {
-        let shown = value.to_str().ok().filter(|_| name == EXTENSIONS_HEADER);
-        debug!("> {name}: {}", shown.unwrap_or(REDACTED));
-    }
-    match request {
-        Request::CreatePushConfig(config) => debug!("> {config:?}"),
-        Request::SendMessage(send) | Request::SendStreamingMessage(send)
-            if (send.configuration.iter()).any(|it| it.task_push_notification_config.is_some()) =>
-        {
-            debug!("> {send:?}");
-        }
-        _ => debug!("> {}", request.to_json()),
+pub(super) fn log_traffic(traffic: Traffic<'_>) {
+    match traffic {
+        Traffic::Request(method, path, body) => debug!("> {method} {path} {}", shown(body)),
+        Traffic::Reply(status, body) => debug!("< {status} {}", shown(body)),
+        Traffic::Event(data) => debug!("< data: {}", shown(data)),
     }
 }
 
-fn log_outcome(outcome: Result<Response>, started: Instant) -> Result<Response> {
-    let log_error = move |error: &Error| {
-        let (time, reason) = (started.elapsed(), error.kind().reason());
-        let status = error.http_status().map(|status| status.as_u16());
-        debug!(status, "< {time:.1?} {reason}: {error}");
-    };
-    let mut response = outcome.inspect_err(log_error)?;
-    let time = started.elapsed();
-    match &response.payload {
-        Payload::Stream(_) => debug!("< {time:.1?} a stream"),
-        Payload::PushConfig(config) => debug!("< {time:.1?} {config:?}"),
-        Payload::PushConfigs(page) => debug!("< {time:.1?} {page:?}"),
-        payload => debug!("< {time:.1?} {}", payload.to_json()),
+/// A message as it is, unless it has a webhook's secrets, which have these names in every version.
+fn shown(message: impl AsRef<[u8]>) -> String {
+    fn redact(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(redact),
+            Value::Object(members) => members.iter_mut().for_each(|(name, value)| match &**name {
+                "token" | "credentials" => *value = REDACTED.into(),
+                _ => redact(value),
+            }),
+            _ => {}
+        }
     }
-    if let Payload::Stream(events) = response.payload {
-        response.payload =
-            Payload::Stream(EventStream::new(events.inspect(move |item| match item {
-                Ok(event) => debug!("< {:.1?} {}", started.elapsed(), event.to_json()),
-                Err(error) => log_error(error),
-            })));
+    let text = String::from_utf8_lossy(message.as_ref());
+    if !text.contains("\"token\"") && !text.contains("\"credentials\"") {
+        return text.into_owned();
     }
-    Ok(response)
+    let mut value = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(REDACTED));
+    redact(&mut value);
+    value.to_string()
 }

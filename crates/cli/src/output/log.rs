@@ -4,12 +4,15 @@ use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
 use super::escape;
 
 pub(crate) const REDACTED: &str = "<redacted>";
+
+/// It would repeat, on every line of a call, what the first line says.
+const CLIENT_SPAN: &str = "a2a.call";
 
 /// Shorter ones match ordinary words. Headers are hidden whatever their length.
 const SHORTEST_SECRET: usize = 6;
@@ -43,6 +46,7 @@ pub(super) fn start(debug: bool) {
     let lines = tracing_subscriber::fmt::layer().with_target(false);
     tracing_subscriber::registry()
         .with(levels)
+        .with(filter_fn(|it| it.name() != CLIENT_SPAN).with_max_level_hint(ours))
         .with(lines.with_writer(|| Stderr))
         .init();
 }

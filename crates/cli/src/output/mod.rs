@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[arg(short, long, global = true)]
     verbose: bool,
 
-    /// Log each exchange and its time to stderr, without credentials
+    /// Log the messages on the wire and their times to stderr, without credentials
     #[arg(long, global = true)]
     debug: bool,
 }

@@ -83,7 +83,8 @@ impl Layer {
             return Err(files::not_text(path));
         }
         let mut entries = Vec::new();
-        for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
+        let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
             let line = line.trim_start_matches('\u{feff}').trim();
             let line = line.strip_prefix("export ").unwrap_or(line).trim_start();
             if line.starts_with(PREFIX) {
@@ -104,8 +105,8 @@ fn entry(line: &str) -> Result<(String, String), &'static str> {
     let (name, value) = (line.split_once('='))
         .and_then(|(name, value)| Some((flag_for(name.trim_end())?, value)))
         .ok_or("expected A2ACLI_NAME=value")?;
-    if value.contains(['\u{fffd}', '\r']) {
-        return Err("save the file as UTF-8, with LF or CRLF line ends");
+    if value.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("it is not UTF-8 text; save the file as UTF-8");
     }
     let quoted = value.trim_start();
     let value = match quoted.chars().next() {

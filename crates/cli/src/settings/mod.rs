@@ -81,7 +81,8 @@ pub(crate) fn parse(
     mut command: Command,
     arguments: &[OsString],
 ) -> Result<(ArgMatches, Settings), clap::Error> {
-    let mut matches = command.try_get_matches_from_mut(arguments)?;
+    let mut arguments = with_command_first(&command, arguments);
+    let mut matches = command.try_get_matches_from_mut(&arguments)?;
     let (leaf, given) = leaf_of(&command, &matches);
     if flag_of(leaf, "agent-card").is_none() {
         return Ok((matches, Settings::default()));
@@ -113,15 +114,45 @@ pub(crate) fn parse(
         settings.effective.push(setting);
     }
 
-    let mut arguments = arguments.to_vec();
     for (origin, words) in additions {
-        let end = arguments.iter().position(|word| word == "--");
-        let end = end.unwrap_or(arguments.len());
-        arguments.splice(end..end, words);
+        add_options(&mut arguments, words);
         matches = (command.try_get_matches_from_mut(&arguments))
             .map_err(|error| mistake(&format!("{origin}: {}", summary(&error))))?;
     }
     Ok((matches, settings))
+}
+
+/// Moves options from before the command to after it, so that `a2akit -a CARD` can be an alias.
+///
+/// They are not global to clap, since `server --bearer` would then pass and protect nothing.
+fn with_command_first(command: &Command, arguments: &[OsString]) -> Vec<OsString> {
+    let all = (command.find_subcommand("config")).and_then(|it| it.find_subcommand("show"));
+    let known = || (all.into_iter().chain([command])).flat_map(Command::get_arguments);
+    let takes_next = |word: &str| {
+        known().any(|arg| {
+            let short = arg.get_short().map(|letter| format!("-{letter}"));
+            let long = arg.get_long().map(|name| format!("--{name}"));
+            [short, long].iter().flatten().any(|name| name == word)
+                && (arg.get_action().takes_values() && !arg.is_require_equals_set())
+        })
+    };
+    let word_at = |place: usize| arguments.get(place).and_then(|word| word.to_str());
+    let mut place = 1;
+    while let Some(option) = word_at(place).filter(|word| word.starts_with('-')) {
+        place += 1 + usize::from(takes_next(option));
+    }
+    let mut arguments = arguments.to_vec();
+    if word_at(place).is_some_and(|name| command.find_subcommand(name).is_some()) {
+        let options = arguments.drain(1..place).collect();
+        add_options(&mut arguments, options);
+    }
+    arguments
+}
+
+fn add_options(arguments: &mut Vec<OsString>, options: Vec<OsString>) {
+    let end = arguments.iter().position(|word| word == "--");
+    let end = end.unwrap_or(arguments.len());
+    arguments.splice(end..end, options);
 }
 
 /// What clap says is wrong, without its usage and its advice.

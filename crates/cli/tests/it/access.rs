@@ -77,7 +77,7 @@ fn credentials_follow_a_card_to_another_origin_only_if_that_is_allowed() {
     for credential in ["--bearer hush", "--svc-param x-key:hush"] {
         let error = home.run(&format!("send -a {} -o json {credential} hi", agent.url));
         let error = error.error(4, "A2ACLI_ERR_CREDENTIALS_MISSING");
-        assert!(error["message"].as_str().unwrap().contains("--share-with"));
+        assert!(error["hint"].as_str().unwrap().contains("--share-with"));
     }
     assert!(other.seen().is_empty());
     home.run(&format!(

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::mock::{Mock, card};
+use crate::mock::{Mock, card, requiring};
 use crate::run::Home;
 
 #[test]
@@ -115,18 +115,20 @@ fn a_server_signs_its_card_and_a_caller_can_insist_on_that() {
 }
 
 #[test]
-fn the_extended_card_is_fetched_with_credentials() {
-    let claim = json!({"capabilities": {"extendedAgentCard": true}});
-    let agent = Mock::agent(claim, |call| card(&call.url, &json!({"name": "Insider"})));
-    let ran = Home::new().run(&format!(
-        "card get --extended --bearer token -a {}",
-        agent.url
-    ));
-    assert_eq!(ran.ok().field("Name"), "Insider");
-    let tokens: Vec<_> = agent
-        .seen()
-        .iter()
-        .map(|call| call.header("authorization").is_some())
-        .collect();
-    assert_eq!(tokens, [false, true]);
+fn the_extended_card_is_fetched_with_a_scheme_of_the_public_one() {
+    let bearer = requiring(json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}}));
+    for (mut public, is_declared) in [(bearer, true), (json!({}), false)] {
+        public["capabilities"] = json!({"extendedAgentCard": true});
+        let agent = Mock::agent(public, |call| card(&call.url, &json!({"name": "Insider"})));
+        let ran = Home::new().run(&format!(
+            "card get --extended --bearer token -a {}",
+            agent.url
+        ));
+        assert_eq!(ran.ok().field("Name"), "Insider");
+        let tokens = agent
+            .seen()
+            .into_iter()
+            .map(|call| call.header("authorization").is_some());
+        assert_eq!(tokens.collect::<Vec<_>>(), [false, is_declared]);
+    }
 }

@@ -259,3 +259,43 @@ fn help_version_and_completion_are_there() {
             .contains("push-config")
     );
 }
+
+#[test]
+fn options_may_come_before_the_command() {
+    let home = Home::new();
+    let demo = home.serve("--demo");
+    let line = format!(
+        "--transport=rest -a {} -v -o json --context-id send send -- ping",
+        demo.url
+    );
+    assert_eq!(home.run(&line).json()["message"]["contextId"], "send");
+    assert_eq!(
+        home.run("--bearer token server --demo --listen 127.0.0.1:0")
+            .status,
+        2
+    );
+}
+
+#[test]
+fn debugging_shows_a_reply_as_it_was_written_even_if_it_cannot_be_read() {
+    let home = Home::new();
+    let agent = Mock::agent(json!({}), |_| json!({"id": "t1", "status": "odd"}));
+    let log = home
+        .run(&format!("task get t1 --debug -a {}", agent.url))
+        .stderr;
+    assert!(log.contains(&agent.last().body), "{log}");
+    assert!(
+        log.contains("< 200 OK") && log.contains(r#""status":"odd""#),
+        "{log}"
+    );
+
+    let demo = home.serve("--demo");
+    for binding in BINDINGS {
+        let line = format!("send -a {} --transport {binding} --debug ping", demo.url);
+        let log = home.run(&line).ok().stderr;
+        assert!(
+            log.contains(r#""text":"ping""#) && log.contains(r#""text":"pong""#),
+            "{log}"
+        );
+    }
+}
