@@ -124,6 +124,15 @@ async fn only_allowed_origins_and_own_hosts_get_in() {
 }
 
 #[tokio::test]
+async fn a_session_ends_with_no_content() {
+    let served = Served::new(bridge(&demo()));
+    let opened = served.initialize().send().await.unwrap();
+    let session = &opened.headers()["mcp-session-id"];
+    let end = http().delete(&served.url).header("mcp-session-id", session);
+    assert_eq!(end.send().await.unwrap().status(), 204);
+}
+
+#[tokio::test]
 async fn beyond_loopback_it_needs_authentication() {
     let anywhere = Listener::bind(([0, 0, 0, 0], 0).into()).unwrap();
     let refusal = bridge(&demo()).listen(anywhere).unwrap_err();
