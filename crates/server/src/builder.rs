@@ -71,8 +71,8 @@ impl ServerBuilder {
         self
     }
 
-    /// Lets anonymous callers list tasks without naming a context. They all share one scope, so
-    /// each will see the others' tasks.
+    /// Lets anonymous callers list tasks without naming a context, or in one with a short id. They
+    /// all share one scope, so each will see the others' tasks.
     pub fn allow_anonymous_listing(mut self) -> Self {
         self.settings.anonymous_listing = true;
         self

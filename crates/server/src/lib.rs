@@ -52,7 +52,7 @@ pub use tenants::Tenants;
 pub mod gateway_support {
     pub use crate::ledger::{Ledger, Permit, Resource};
     pub use crate::observe::Meter;
-    pub use crate::operations::bad_token;
+    pub use crate::operations::{bad_token, check_anonymous_context};
     pub use crate::runtime::{
         LEASE, RENEWAL, SWEEP, assemble, next_epoch, now_micros, shutting_down,
     };

@@ -3,7 +3,7 @@
 //! A page token is the total, a dot, and the agent's token for the place after the page's last
 //! task. So only the first page reads the agent's listing to its end.
 
-use a2akit::server::gateway_support::bad_token;
+use a2akit::server::gateway_support::{bad_token, check_anonymous_context};
 use a2akit::{
     Error, ErrorKind, ListTasksRequest, Payload, Request, Response, Result, Task, TaskId, TaskPage,
     TaskSnapshot,
@@ -30,14 +30,12 @@ struct Scan<'a> {
 
 impl Call<'_> {
     pub(super) async fn list(self, mut list: ListTasksRequest) -> Result<Response> {
+        if self.context.caller.is_none() {
+            check_anonymous_context("contextId", list.context_id.as_deref().unwrap_or_default())?;
+        }
         if let Some(id) = list.context_id.take().filter(|id| !id.is_empty()) {
             list.context_id = Some(self.namespace.wrap("contextId", &id)?);
             return self.list_context(list).await;
-        }
-        if self.context.caller.is_none() {
-            let why =
-                "is required of anonymous callers, who would otherwise see each other's tasks";
-            return Err(Error::invalid_field("contextId", why));
         }
         let (known_total, token) = read_token(&list.page_token)?;
         let page_size = list.page_size.unwrap_or(DEFAULT_PAGE_SIZE);

@@ -141,14 +141,19 @@ impl Turn {
     }
 
     /// The caller's latest `limit` other tasks in this conversation, oldest first.
+    ///
+    /// Anonymous callers are told apart by their context's id alone. If one chose an id of under 16
+    /// bytes, the error is the one to give it.
     pub async fn earlier_tasks(&self, limit: usize) -> Result<Vec<Task>> {
+        let scope = &self.journal.key.scope;
+        (self.runtime).check_listing(scope, "message.contextId", self.context_id())?;
         let query = Query {
             context_id: Some(self.context_id().clone()),
             limit: limit.saturating_add(1),
             artifacts: true,
             ..Query::default()
         };
-        let page = (self.runtime.store.list(&self.journal.key.scope, &query)).await?;
+        let page = self.runtime.store.list(scope, &query).await?;
         let tasks = page.records.into_iter().map(assemble);
         let mut tasks: Vec<_> = tasks
             .map(|task| Ok(task?.into_task()))

@@ -1,25 +1,44 @@
 //! Listing tasks.
 
 use a2akit_core::{Error, ListTasksRequest, Payload, Result, TaskPage, Timestamp};
-use a2akit_store::{Position, Query, Record};
+use a2akit_store::{Position, Query, Record, Scope};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::Call;
-use crate::runtime::current;
+use crate::runtime::{Runtime, current};
 
 const DEFAULT_PAGE_SIZE: i32 = 50;
+/// Ids such as `1`, `default` and `session-1` are shorter, and generated ones are longer.
+const MIN_PRIVATE_CONTEXT_BYTES: usize = 16;
+
+impl Runtime {
+    /// Refuses a listing that could show one anonymous caller the tasks of another.
+    pub(crate) fn check_listing(&self, scope: &Scope, field: &str, context_id: &str) -> Result<()> {
+        match scope.owner().is_empty() && !self.settings.anonymous_listing {
+            true => check_anonymous_context(field, context_id),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Refuses a context whose id, in `field`, is too short to keep anonymous callers apart.
+pub fn check_anonymous_context(field: &str, context_id: &str) -> Result<()> {
+    let why = match context_id.len() {
+        0 => "is required of anonymous callers, who would otherwise see each other's tasks",
+        1..MIN_PRIVATE_CONTEXT_BYTES => {
+            "is so short that another anonymous caller could choose it too, and see its tasks: \
+             use a UUID, or the id that the agent gave out"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::invalid_field(field, why))
+}
 
 impl Call<'_> {
     pub(super) async fn list_tasks(&self, list: ListTasksRequest) -> Result<Payload> {
-        if self.scope.owner().is_empty()
-            && list.context_id.as_ref().is_none_or(|id| id.is_empty())
-            && !self.runtime.settings.anonymous_listing
-        {
-            let why =
-                "is required of anonymous callers, who would otherwise see each other's tasks";
-            return Err(Error::invalid_field("contextId", why));
-        }
+        let context_id = list.context_id.as_deref().unwrap_or_default();
+        (self.runtime).check_listing(&self.scope, "contextId", context_id)?;
         let page_size = list.page_size.unwrap_or(DEFAULT_PAGE_SIZE);
         let query = Query {
             context_id: list.context_id.filter(|id| !id.is_empty()),

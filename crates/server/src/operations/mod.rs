@@ -12,7 +12,7 @@ use a2akit_core::{
 };
 use a2akit_store::Scope;
 
-pub use self::list::bad_token;
+pub use self::list::{bad_token, check_anonymous_context};
 use crate::runtime::Runtime;
 
 /// A call that has passed the checks common to all operations.

@@ -96,6 +96,11 @@ async fn anonymous_callers_must_name_a_context(route: Route) {
     let rig = (route.serve(Server::builder(demo::card(), demo::agent))).await;
     let task = rig.task("hello").await;
     assert_field(rig.list_tasks(Default::default()).await, "contextId");
+    let guessed = ListTasksRequest {
+        context_id: Some("default".into()),
+        ..Default::default()
+    };
+    assert_field(rig.list_tasks(guessed).await, "contextId");
     let request = ListTasksRequest {
         context_id: Some(task.context_id),
         ..Default::default()

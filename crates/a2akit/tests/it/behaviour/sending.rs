@@ -154,10 +154,11 @@ async fn the_agent_reads_earlier_and_referenced_tasks(route: Route) {
     }
     let rig = route.serve(Server::builder(card(), agent)).await;
     let elsewhere = rig.task("elsewhere").await;
+    let talk = a2akit::ContextId::random();
     for text in ["a", "b", "c"] {
-        rig.task(Message::user(text).with_context("talk")).await;
+        rig.task(Message::user(text).with_context(&talk)).await;
     }
-    let mut message = Message::user("d").with_context("talk");
+    let mut message = Message::user("d").with_context(&talk);
     message.reference_task_ids = vec![elsewhere.id, "unknown".into()];
     assert_eq!(
         rig.task(message).await.text(),

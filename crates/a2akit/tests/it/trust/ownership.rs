@@ -180,6 +180,23 @@ async fn anonymous_callers_see_neither_an_owners_task_nor_the_extended_card() {
 }
 
 #[tokio::test]
+async fn anonymous_callers_who_choose_one_short_context_do_not_meet_in_it() {
+    let server = Running::agents(mount().auth(by_key().allow_anonymous())).await;
+    let said = |text| Message::user(text).with_context("default");
+    let (anonymous, alice) = (
+        server.anonymous(WAYS[0]).await,
+        server.client(WAYS[0], "alice").await,
+    );
+    for client in [&anonymous, &alice] {
+        client.send_message(said("private")).await.unwrap();
+    }
+    let error = anonymous.send_message(said("recall")).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidParams, "{error}");
+    let recalled = alice.send_message(said("recall")).await.unwrap();
+    assert_eq!(recalled.text(), "1 earlier, 0 referenced");
+}
+
+#[tokio::test]
 async fn no_cache_may_keep_what_one_caller_was_told() {
     let server = Running::agents(mount().auth(by_key())).await;
     for line in [
