@@ -107,6 +107,10 @@ impl Verdicts {
             .filter(|(scheme, _)| counts(scheme))
             .min_by_key(|(scheme, _)| scheme.breadth());
         match named {
+            // The empty id is the anonymous owner's.
+            Some((_, caller)) if caller.id.is_empty() => {
+                Err(Error::internal("an authenticator gave a caller no id"))
+            }
             Some((_, caller)) => Ok(Some(Arc::clone(caller))),
             // Someone who tried and failed must not have their tasks filed with everyone's.
             None if *anonymous && self.by_scheme.iter().all(|v| matches!(v, Ok(None))) => Ok(None),

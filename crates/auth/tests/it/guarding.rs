@@ -176,6 +176,8 @@ async fn a_lookup_finds_callers_and_its_outage_is_not_a_refusal() {
     assert_eq!(server.caller(&[right]).await.unwrap(), "bob");
     assert_eq!(server.caller(&[wrong]).await, Err(Unauthenticated));
     assert_eq!(server.caller(&[down]).await, Err(Unavailable));
+    let nameless = ("authorization", "Basic OnJpZ2h0");
+    assert!(server.caller(&[nameless]).await.is_err());
     assert_eq!(server.caller(&[down, ALICE]).await.unwrap(), "alice");
 }
 
