@@ -163,13 +163,9 @@ impl Ledger {
     }
 
     fn account(&self, context: &Context) -> Arc<Account> {
-        let network = |address: IpAddr| match address.to_canonical() {
-            IpAddr::V6(v6) => IpAddr::V6((v6.to_bits() & (u128::MAX << 64)).into()),
-            v4 => v4,
-        };
         let client = match &context.caller {
             Some(caller) => Client::Known(caller.id.clone()),
-            None => Client::Anonymous(context.peer.map(|peer| network(peer.ip()))),
+            None => Client::Anonymous(context.peer_network()),
         };
         lock(&self.accounts).entry(client).or_default().clone()
     }

@@ -8,6 +8,7 @@ mod jwt;
 mod mutual_tls;
 mod policy;
 mod secrets;
+mod throttle;
 
 use std::sync::Arc;
 

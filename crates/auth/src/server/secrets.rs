@@ -16,6 +16,7 @@ use http::header::COOKIE;
 
 use super::cache::Fingerprint;
 use super::headers::{at_most_one, authorization, header};
+use super::throttle::{LONG_SECRET, Throttle};
 use super::{Authenticator, unauthenticated};
 use crate::misconfigured;
 
@@ -195,7 +196,12 @@ impl Authenticator for ApiKey {
         &'a self,
         context: &'a Context,
     ) -> BoxFuture<'a, Result<Option<Arc<Caller>>>> {
-        Box::pin(async { self.keys.owner(self.presented(context)?.as_deref()).await })
+        Box::pin(async {
+            match self.presented(context)? {
+                Some(key) => self.keys.owner(&key, key.len(), context).await,
+                None => Ok(None),
+            }
+        })
     }
 }
 
@@ -212,9 +218,10 @@ impl Authenticator for Bearer {
         context: &'a Context,
     ) -> BoxFuture<'a, Result<Option<Arc<Caller>>>> {
         Box::pin(async {
-            self.0
-                .owner(authorization(&context.headers, "Bearer")?)
-                .await
+            match authorization(&context.headers, "Bearer")? {
+                Some(token) => self.0.owner(token, token.len(), context).await,
+                None => Ok(None),
+            }
         })
     }
 }
@@ -238,7 +245,8 @@ impl Authenticator for Basic {
             let pair = (STANDARD_PAD_INDIFFERENT.decode(encoded).ok())
                 .and_then(|bytes| String::from_utf8(bytes).ok())
                 .ok_or_else(|| unauthenticated("the credential is not UTF-8 in base64"))?;
-            self.0.owner(Some(&pair)).await
+            let password = pair.split_once(':').map_or("", |(_, password)| password);
+            self.0.owner(&pair, password.len(), context).await
         })
     }
 }
@@ -250,6 +258,7 @@ type Lookup = dyn Fn(String) -> BoxFuture<'static, Result<Option<Caller>>> + Sen
 struct Secrets {
     listed: HashMap<Fingerprint, Arc<Caller>>,
     lookup: Option<Box<Lookup>>,
+    throttle: Throttle,
     /// Reported at start-up, so that adding a caller cannot fail.
     mistake: Option<String>,
 }
@@ -275,15 +284,25 @@ impl Secrets {
         }
     }
 
-    async fn owner(&self, secret: Option<&str>) -> Result<Option<Arc<Caller>>> {
-        let Some(secret) = secret else {
-            return Ok(None);
-        };
-        let owner = match (self.listed.get(&Fingerprint::of(secret)), &self.lookup) {
+    /// `private_bytes` is how much of `secret` a stranger would have to guess.
+    async fn owner(
+        &self,
+        secret: &str,
+        private_bytes: usize,
+        context: &Context,
+    ) -> Result<Option<Arc<Caller>>> {
+        let (fingerprint, is_short) = (Fingerprint::of(secret), private_bytes < LONG_SECRET);
+        if is_short {
+            self.throttle.wait(context.peer_network()).await;
+        }
+        let owner = match (self.listed.get(&fingerprint), &self.lookup) {
             (Some(caller), _) => Some(Arc::clone(caller)),
             (None, Some(find)) if !secret.is_empty() => find(secret.into()).await?.map(Arc::new),
             (None, _) => None,
         };
+        if is_short && owner.is_none() {
+            self.throttle.count(context.peer_network(), fingerprint);
+        }
         owner
             .map(Some)
             .ok_or_else(|| unauthenticated("the credential is not valid"))

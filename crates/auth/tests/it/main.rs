@@ -5,6 +5,7 @@ mod certificates;
 mod choosing;
 mod declaring;
 mod guarding;
+mod guessing;
 mod login;
 mod oauth;
 

@@ -1,7 +1,7 @@
 //! What travels with a call beside its parameters.
 
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -49,6 +49,14 @@ impl Context {
             version: Version::V1_0,
             timeout: None,
         }
+    }
+
+    /// The peer's address, or for IPv6 its /64, since one host can use all of that.
+    pub fn peer_network(&self) -> Option<IpAddr> {
+        Some(match self.peer?.ip().to_canonical() {
+            IpAddr::V6(v6) => IpAddr::V6((v6.to_bits() & (u128::MAX << 64)).into()),
+            v4 => v4,
+        })
     }
 
     /// The URIs of the protocol extensions that the caller asks for.
