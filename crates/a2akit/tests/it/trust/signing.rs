@@ -132,3 +132,29 @@ async fn keys_are_fetched_and_a_revocation_reaches_a_cached_card() {
     let error = connector.connect(&*server.url).await.unwrap_err();
     assert!(error.message().contains("revoked"), "{error}");
 }
+
+#[tokio::test]
+async fn an_extended_card_needs_the_same_proof_as_the_public_one() {
+    let signer = signer();
+    let honest = Running::agents(mount().auth(by_key()).sign(signer.clone())).await;
+    let signing = signer.clone();
+    let altering = mount().auth(by_key()).sign_with(move |card| {
+        signing.sign(card).unwrap();
+        // Only the extended card has a second skill.
+        card.skills.truncate(1);
+        Ok(())
+    });
+    let altering = Running::agents(altering).await;
+    for way in &WAYS[..3] {
+        let extended = async |server: &Running| {
+            let connector = connector(*way)
+                .trusting(trust(&server.url, &signer))
+                .with_credentials(server.credentials([Credential::api_key("alice-key")]));
+            let client = connector.connect(&*server.url).await.unwrap();
+            client.get_extended_agent_card().await
+        };
+        assert_eq!(extended(&honest).await.unwrap().skills[1].id, "alice");
+        let error = extended(&altering).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::PermissionDenied, "{error}");
+    }
+}
