@@ -35,7 +35,7 @@ pub use call::event::{Event, EventStream};
 pub use call::request::{Operation, Request};
 pub use call::response::{Payload, Response, TaskPage};
 pub use call::snapshot::TaskSnapshot;
-pub use call::{BoxFuture, Fetch, Handler};
+pub use call::{BoxFuture, Fetch, Handler, HeadOnly};
 pub use error::kind::ErrorKind;
 pub use error::{BoxError, ERROR_DOMAIN, Error, FieldViolation, Result};
 pub use json::metadata::Metadata;

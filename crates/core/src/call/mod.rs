@@ -59,6 +59,11 @@ pub trait Fetch: Send + Sync + 'static {
     }
 }
 
+/// Among a request's extensions, tells a [`Fetch`] that the reply's body is of no use. It should
+/// then neither keep the body nor fail because of it.
+#[derive(Clone, Copy, Debug)]
+pub struct HeadOnly;
+
 impl<F: Fetch + ?Sized> Fetch for Arc<F> {
     fn fetch(&self, request: http::Request<Bytes>) -> BoxFuture<'_, Result<http::Response<Bytes>>> {
         (**self).fetch(request)

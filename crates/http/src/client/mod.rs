@@ -21,7 +21,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit_core::{BoxFuture, Fetch, Result};
+use a2akit_core::{BoxFuture, Fetch, HeadOnly, Result};
 use bytes::Bytes;
 use http::header::{HOST, USER_AGENT};
 use http::{HeaderValue, Request, Response, Uri};
@@ -39,6 +39,10 @@ use pool::Pool;
 use reply::ReplyBody;
 
 const PRODUCT: &str = concat!("a2akit/", env!("CARGO_PKG_VERSION"));
+
+/// An unwanted body is read only to keep its connection, which is worth no more than this.
+const DRAINED_BYTES: usize = 16 << 10;
+const DRAIN_TIME: Duration = Duration::from_secs(1);
 
 /// HTTP/1.1 connections to any number of hosts. Clones share them.
 ///
@@ -117,10 +121,15 @@ impl Fetch for HttpClient {
     fn fetch(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Response<Bytes>>> {
         Box::pin(async move {
             let target = Target::of(request.uri())?;
+            let is_head_only = request.extensions().get::<HeadOnly>().is_some();
             let mut request = request.map(JsonBody::from);
             *request.uri_mut() = dial::origin_form(request.uri());
             let patience = Patience::new(Some(self.0.idle_timeout), Some(self.0.fetch_timeout));
             let (head, body) = self.send(&target, request, patience).await?.into_parts();
+            if is_head_only {
+                let _ = tokio::time::timeout(DRAIN_TIME, read_body(body, DRAINED_BYTES)).await;
+                return Ok(Response::from_parts(head, Bytes::new()));
+            }
             Ok(Response::from_parts(head, self.read(body).await?))
         })
     }

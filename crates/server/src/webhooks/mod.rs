@@ -1,6 +1,7 @@
 //! Posting a task's events to its webhooks: in order, at least once, and off the task's own path.
 
 mod configs;
+mod receivers;
 mod sender;
 mod target;
 
@@ -14,6 +15,7 @@ use a2akit_store::Store;
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
+use self::receivers::Receivers;
 use self::target::Target;
 use crate::Limits;
 use crate::observe::Meter;
@@ -33,6 +35,7 @@ pub struct Webhooks {
     meter: Meter,
     wake: Arc<Notify>,
     senders: Arc<Semaphore>,
+    receivers: Receivers,
     /// Moves when a config is replaced or deleted here, so that its sender looks before it posts.
     changes: AtomicU64,
 }
@@ -54,6 +57,7 @@ impl Webhooks {
             meter: meter.clone(),
             wake: Arc::default(),
             senders: Arc::new(Semaphore::new(SENDERS as usize)),
+            receivers: Receivers::default(),
             changes: AtomicU64::new(0),
         });
         tokio::spawn(dispatch(Arc::downgrade(&webhooks)));

@@ -64,6 +64,7 @@ impl Sender<'_> {
     async fn catch_up(&mut self) -> Result<(), Halt> {
         let target = Target::read(&self.delivery.hook)?;
         let request = target.request("")?;
+        let _place = self.webhooks.receivers.enter(request.uri()).await?;
         if let Some(write) = target.whole_task_writer()? {
             return self.post_whole_task(&request, write).await;
         }

@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use a2akit_core::{
-    Context, Error, ErrorKind, JsonWriter, Result, Task, TaskPushNotificationConfig, Version,
+    Context, Error, ErrorKind, HeadOnly, JsonWriter, Result, Task, TaskPushNotificationConfig,
+    Version,
 };
 use a2akit_store::Hook;
 use a2akit_trace::Lineage;
@@ -101,6 +102,7 @@ impl Target {
         });
 
         let mut request = Request::new(Bytes::new());
+        request.extensions_mut().insert(HeadOnly);
         *request.method_mut() = Method::POST;
         *request.uri_mut() = url.ok_or_else(|| fault("url", "is not an http or https URL"))?;
         let headers = request.headers_mut();

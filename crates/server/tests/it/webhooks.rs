@@ -92,6 +92,22 @@ async fn a_silent_receiver_delays_neither_the_task_nor_another_webhook() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_silent_receiver_with_many_webhooks_leaves_room_for_others() {
+    let receiver = Receiver::answering(|_| 200);
+    let user = posting_to(&receiver);
+    for _ in 0..1100 {
+        let (mut request, mut silent) = (hooked("hi"), config("silent"));
+        silent.url = "http://127.0.0.1:9/silent".into();
+        (request.configuration.as_mut().unwrap()).task_push_notification_config = Some(silent);
+        user.send(request).await.unwrap();
+    }
+    sleep(seconds(1)).await;
+    user.send(hooked("hi")).await.unwrap();
+    sleep(seconds(2)).await;
+    assert_eq!(receiver.outline(), "Submitted Working hi Completed");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deleted_config_gets_no_more_posts() {
     let receiver = Receiver::answering(|_| 200);
     let user = posting_to(&receiver);

@@ -10,3 +10,4 @@ mod signing;
 mod support;
 mod tenants;
 mod tokens;
+mod webhooks;
