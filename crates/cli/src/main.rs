@@ -72,6 +72,8 @@ enum Command {
     /// Serve the demo agent, any program as an agent, or a gateway to one agent
     #[command(alias = "demo-server")]
     Server(server::Args),
+    /// Put many agents behind one front door, and verify their cards
+    Gateway(server::gateway::Args),
     /// Delete tasks from a server's database
     Purge(server::store::PurgeArgs),
     /// Offer agents as tools to an MCP host, on stdio or over HTTP
@@ -96,6 +98,7 @@ impl Command {
             Self::Task(command) => task::run(command, console).await,
             Self::Card(command) => card::run(command, console).await,
             Self::Purge(args) => server::store::purge(args, console).await,
+            Self::Gateway(args) => server::gateway::run(args).await,
             Self::Server(args) => server::run(args).await,
             Self::Mcp(args) => mcp::run(args).await,
             Self::Config(_) => config::show(settings, console),

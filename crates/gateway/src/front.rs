@@ -58,6 +58,7 @@ impl Front {
         }
         let draining = shared.clone();
         let mount = (Mount::new(front, card).authenticated_elsewhere())
+            .observed_as(&slot.name)
             .on_shutdown(move |grace| draining.clone().drain(grace));
         Ok(shared.signer.clone().into_iter().fold(mount, Mount::sign))
     }

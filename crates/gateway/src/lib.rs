@@ -27,6 +27,7 @@
 mod access;
 mod admission;
 mod builder;
+mod config;
 mod credentials;
 mod front;
 mod gateway;
@@ -43,6 +44,7 @@ use a2akit::{Error, ErrorKind};
 
 pub use access::Access;
 pub use builder::GatewayBuilder;
+pub use config::Config;
 pub use gateway::Gateway;
 pub use prometheus::Prometheus;
 pub use upstream::Upstream;

@@ -23,7 +23,7 @@ const JSON: &str = "application/json";
 /// A handler for a guard or a mount that is never called through.
 struct Nothing;
 
-/// Each route holds the gateway, which keeps its checks running for as long as the server lives.
+/// `/readyz` holds the whole gateway, which keeps its checks running for as long as the server lives.
 pub(crate) fn add(gateway: &Gateway, mut serve: Serve) -> Serve {
     if let Some(signer) = &gateway.shared.signer {
         let keys = Bytes::from(signer.jwks());
@@ -40,7 +40,7 @@ pub(crate) fn add(gateway: &Gateway, mut serve: Serve) -> Serve {
     let gateway = gateway.clone();
     serve
         .route("/healthz", |_| ready(reply("text/plain", "ok\n")))
-        .route("/readyz", move |_| ready(readiness(&gateway.shared)))
+        .route("/readyz", move |_| ready(readiness(&gateway)))
 }
 
 pub(crate) fn check_name(name: &str) -> Result<()> {
@@ -61,9 +61,9 @@ fn guarded(
     path: &str,
     answer: impl Fn(&Shared, &Context) -> Reply + Clone + Send + Sync + 'static,
 ) -> Serve {
-    let gateway = gateway.clone();
+    let shared = gateway.shared.clone();
     serve.route(path, move |request: HttpRequest| {
-        let (shared, answer) = (gateway.shared.clone(), answer.clone());
+        let (shared, answer) = (shared.clone(), answer.clone());
         let (head, _) = request.into_parts();
         let mut context = Context::incoming(head.headers, head.uri, head.extensions);
         async move {
@@ -97,7 +97,8 @@ fn agents(shared: &Shared, context: &Context) -> Reply {
 }
 
 /// One agent is enough, so that a bad one cannot take the gateway out of service.
-fn readiness(shared: &Shared) -> Reply {
+fn readiness(gateway: &Gateway) -> Reply {
+    let shared = &gateway.shared;
     let slots = shared.slots.values();
     let admitted = slots.filter(|slot| slot.admitted().is_some()).count();
     let is_ready = admitted > 0 && !shared.is_draining();

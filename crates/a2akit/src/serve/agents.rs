@@ -23,6 +23,7 @@ pub(super) type Table = BTreeMap<String, Arc<Mount>>;
 pub struct Mount {
     pub(super) handler: Arc<dyn Handler>,
     pub(super) card: AgentCard,
+    pub(super) label: Option<String>,
     pub(super) security: Security,
     pub(super) sign: Option<Sign>,
     pub(super) shut_down: Option<ShutDown>,
@@ -38,6 +39,7 @@ impl Mount {
             handler: Arc::new(handler),
             card,
             security: Security::default(),
+            label: None,
             sign: None,
             shut_down: None,
             published: Mutex::default(),
@@ -52,6 +54,12 @@ impl Mount {
         sign: impl Fn(&mut AgentCard) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         self.sign = Some(Box::new(sign));
+        self
+    }
+
+    /// Names the agent in metrics and spans, in place of its card, which a stranger may have written.
+    pub fn observed_as(mut self, name: impl Into<String>) -> Self {
+        self.label = Some(name.into());
         self
     }
 

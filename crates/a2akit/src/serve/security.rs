@@ -62,8 +62,8 @@ impl Mount {
             settled => settled,
         };
         // Outside the guard, so that its refusals are counted.
-        self.handler =
-            std::sync::Arc::new(a2akit_server::Observed::new(&self.card.name, self.handler));
+        let label = self.label.as_ref().unwrap_or(&self.card.name);
+        self.handler = std::sync::Arc::new(a2akit_server::Observed::new(label, self.handler));
         self
     }
 

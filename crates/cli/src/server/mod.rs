@@ -1,8 +1,10 @@
 //! `a2akit server`.
 
+mod access_log;
 mod admission;
 mod exec;
-pub(crate) mod proxy;
+pub(crate) mod gateway;
+mod proxy;
 pub(crate) mod serving;
 pub(crate) mod store;
 

@@ -1,15 +1,18 @@
 //! `a2akit server --proxy`: a gateway to one agent.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use a2akit::auth::Credential;
-use a2akit_gateway::{Access, Prometheus, Upstream};
+use a2akit_gateway::{Prometheus, Upstream};
 use http::HeaderName;
 
+use super::access_log::AccessLog;
 use super::serving::{self, Serving};
 use crate::failure::Result;
 use crate::files;
+
+/// Keeps the gateway's copies of tasks apart from any agent's tasks in the same database.
+pub(super) const STORE_NAMESPACE: &str = "gateway";
 
 #[derive(clap::Args)]
 #[group(id = "proxying")]
@@ -67,8 +70,9 @@ impl Args {
     pub(super) async fn run(&self, upstream: Upstream, serving: &Serving) -> Result<()> {
         let upstream = upstream.connector(serving.connector()).required();
         let mut gateway = serving.gateway().await?.agent("", upstream);
-        if self.access_log {
-            gateway = gateway.access_log(print);
+        let log = self.access_log.then(AccessLog::start);
+        if let Some(log) = &log {
+            gateway = gateway.access_log(log.writer());
         }
         if self.metrics {
             gateway = gateway.metrics(Prometheus::install()?);
@@ -76,9 +80,4 @@ impl Args {
         let gateway = gateway.start().await?;
         serving::run(gateway.serve_with(|agents| serving.serve(agents))?).await
     }
-}
-
-/// A gateway goes on when nobody reads what it prints.
-pub(crate) fn print(access: &Access) {
-    let _ = writeln!(std::io::stdout(), "{access}");
 }

@@ -153,7 +153,8 @@ impl Serving {
 
     /// A gateway with the callers, the signing key, the store, the webhooks and the limits.
     pub(crate) async fn gateway(&self) -> Result<GatewayBuilder> {
-        let gateway = (Gateway::builder().store(self.store.open().await?))
+        let store = self.store.open_for(super::proxy::STORE_NAMESPACE).await?;
+        let gateway = (Gateway::builder().store(store))
             .webhooks(self.webhook_sender()?)
             .limits(self.limits());
         let gateway =

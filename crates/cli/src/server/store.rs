@@ -68,6 +68,13 @@ impl StoreArgs {
         self.open_for("").await
     }
 
+    /// Takes the store that a config file names, unless `--store` names a database.
+    pub(crate) fn default_to(&mut self, store: &str) {
+        if self.place.store == "memory" {
+            store.clone_into(&mut self.place.store);
+        }
+    }
+
     /// The store of one agent among several. They share the database's connections, and no task.
     pub(crate) async fn open_for(&self, agent: &str) -> Result<Arc<dyn Store>> {
         let keys = self.webhook_keys_file.as_deref().map(read_keys);

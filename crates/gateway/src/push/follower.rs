@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::server::gateway_support::{Permit, Resource};
-use a2akit::store::{Key, Scope};
+use a2akit::store::{Hook, Key, Scope};
 use a2akit::{
     Caller, Context, EXTENSIONS_HEADER, Error, ErrorKind, Event, EventStream, Payload, Request,
-    Response, Result, StreamResponse, TaskId, TaskPushNotificationConfig,
+    Response, Result, StreamResponse, TaskId, TaskPushNotificationConfig, TaskState,
 };
 use futures_util::{StreamExt, stream};
+use http::header::AUTHORIZATION;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
@@ -192,10 +193,7 @@ impl Follower {
                         LONGEST_POLL
                     };
                 }
-                Err(error)
-                    if error.kind() == ErrorKind::TaskNotFound
-                        || heard.elapsed() > self.push.patience =>
-                {
+                Err(error) if self.is_gone(&error) || heard.elapsed() > self.push.patience => {
                     return self.give_up(&error).await;
                 }
                 Err(error) => tracing::debug!(?error, "could not follow a task"),
@@ -205,8 +203,14 @@ impl Follower {
         }
     }
 
+    /// An agent that judges callers' own tokens shows no task to a follower that has none.
+    fn is_gone(&self, error: &Error) -> bool {
+        let has_token = self.context.headers.contains_key(AUTHORIZATION);
+        error.kind() == ErrorKind::TaskNotFound && (has_token || !self.slot.upstream.sees_callers())
+    }
+
     /// The state of the task, if it is still this follower's to follow.
-    fn state(&self) -> Option<a2akit::TaskState> {
+    fn state(&self) -> Option<TaskState> {
         let mirror = self.mirror.as_ref().filter(|mirror| mirror.is_held())?;
         Some(mirror.state()).filter(|state| !state.is_terminal() && !self.push.is_draining())
     }
@@ -243,11 +247,7 @@ impl Follower {
         self.record(events, Some(hook)).await
     }
 
-    async fn record(
-        &mut self,
-        events: &[Event],
-        hook: Option<a2akit::store::Hook>,
-    ) -> Result<bool> {
+    async fn record(&mut self, events: &[Event], hook: Option<Hook>) -> Result<bool> {
         let Some(mirror) = &mut self.mirror else {
             return Ok(false);
         };

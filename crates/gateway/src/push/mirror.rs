@@ -39,8 +39,15 @@ impl Mirror {
                 (mirror.head, mirror.task) = (None, None);
                 return Ok(mirror);
             };
-            let head = record.head;
-            mirror.task = Some(assemble(record)?);
+            let (head, state) = (record.head, record.state);
+            let mut task = assemble(record)?.into_task();
+            // The two differ for a task that has been abandoned.
+            task.status.state = state;
+            mirror.task = Some(Assembly::new(task));
+            if state.is_terminal() {
+                mirror.head = Some(head);
+                return Ok(mirror);
+            }
             let mut commit = mirror.change(Fence::At(head), next_epoch(head.epoch));
             commit.notes = Some(mirror.notes.clone());
             if mirror.commit(&commit).await? {
@@ -115,7 +122,11 @@ impl Mirror {
                 return news.push(event.clone());
             }
             (StreamResponse::Task(whole), Some(task)) => {
-                let mut whole = whole.clone();
+                let (mut whole, known) = (whole.clone(), &task.task().status);
+                // Some agents stamp a status anew each time that they report it.
+                if (whole.status.state, &whole.status.message) == (known.state, &known.message) {
+                    whole.status.timestamp = known.timestamp;
+                }
                 let missed = missed_events(std::mem::take(task).into_task(), &mut whole);
                 *task = Assembly::new(whole);
                 return news.extend(missed.into_iter().map(Event::from));

@@ -52,7 +52,7 @@ impl Push {
             webhooks,
             slots,
             ledger,
-            patience: limits.webhook_retry_time,
+            patience: limits.waiting_time,
             held: Mutex::default(),
             draining: false.into(),
         });

@@ -8,6 +8,9 @@ macro_rules! on_every_route {
         on_every_route!(@route jsonrpc, Route::direct(AgentInterface::JSONRPC), $($test)*);
         on_every_route!(@route rest, Route::direct(AgentInterface::REST), $($test)*);
         on_every_route!(@route grpc, Route::direct(AgentInterface::GRPC), $($test)*);
+        on_every_route!(@route gateway_jsonrpc, Route::gateway(AgentInterface::JSONRPC, AgentInterface::JSONRPC), $($test)*);
+        on_every_route!(@route gateway_rest_to_grpc, Route::gateway(AgentInterface::REST, AgentInterface::GRPC), $($test)*);
+        on_every_route!(@route gateway_grpc_to_rest, Route::gateway(AgentInterface::GRPC, AgentInterface::REST), $($test)*);
     };
     (@route $name:ident, $route:expr, $($test:ident)*) => {
         mod $name {

@@ -8,13 +8,16 @@ use a2akit::server::ServerBuilder;
 use a2akit::{
     AgentCard, Client, Context, Error, ErrorKind, Event, EventStream, Handler, Message, Payload,
     Request, Result, SendMessageConfiguration, SendMessageRequest, SendMessageResponse, Server,
-    StreamResponse, Task, TaskId, TaskState, Turn, Version, demo,
+    StreamResponse, Task, TaskId, TaskState, Turn, Version, demo, webhooks,
 };
+use a2akit_gateway::{Gateway, Upstream};
 use tokio::sync::Semaphore;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Route {
     binding: &'static str,
+    /// The binding on which a gateway reaches the agent, if there is one between.
+    behind: Option<&'static str>,
 }
 
 pub(crate) struct Rig {
@@ -23,16 +26,32 @@ pub(crate) struct Rig {
 
 impl Route {
     pub(crate) fn direct(binding: &'static str) -> Self {
-        Self { binding }
+        Self {
+            binding,
+            behind: None,
+        }
+    }
+
+    pub(crate) fn gateway(binding: &'static str, behind: &'static str) -> Self {
+        Self {
+            binding,
+            behind: Some(behind),
+        }
     }
 
     /// The server lives as long as the test's runtime.
     pub(crate) async fn serve(self, agent: ServerBuilder) -> Rig {
-        let serving = a2akit::serve("127.0.0.1:0", agent.build().unwrap());
-        let bound = (serving.shutdown_on(std::future::pending::<()>()).bind()).await;
-        let bound = bound.unwrap();
-        let url = bound.url();
-        tokio::spawn(bound.run());
+        let server = agent.build().unwrap();
+        let has_webhooks = server.card().capabilities.push_notifications == Some(true);
+        let mut url = listen(a2akit::serve("127.0.0.1:0", server)).await;
+        if let Some(behind) = self.behind {
+            let upstream = Upstream::unsigned(url).connector(a2akit::connector().binding(behind));
+            let mut gateway = Gateway::builder().agent("", upstream.required());
+            if has_webhooks {
+                gateway = gateway.webhooks(webhooks::sender_allowing(["127.0.0.1"]).unwrap());
+            }
+            url = listen(gateway.start().await.unwrap().serve("127.0.0.1:0")).await;
+        }
         let connector = a2akit::connector().binding(self.binding);
         let connector = connector.version(Version::V1_0).retries(0);
         Rig {
@@ -115,6 +134,14 @@ impl Gate {
             }
         })
     }
+}
+
+async fn listen(serving: a2akit::serve::Serve) -> String {
+    let bound = (serving.shutdown_on(std::future::pending::<()>()).bind()).await;
+    let bound = bound.unwrap();
+    let url = bound.url();
+    tokio::spawn(bound.run());
+    url
 }
 
 pub(crate) async fn in_time(test: impl Future<Output = ()>) {

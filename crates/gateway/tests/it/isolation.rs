@@ -1,0 +1,262 @@
+//! Callers stay apart at an agent that cannot tell them apart.
+
+use std::collections::BTreeSet;
+
+use a2akit::auth::Credential;
+use a2akit::{
+    Client, ErrorKind, ListTaskPushNotificationConfigsRequest, ListTasksRequest, Message, Request,
+    Task, TaskId, TaskState, demo,
+};
+use a2akit_gateway::Upstream;
+
+use crate::support::*;
+
+/// Every way to name a task gives the answer that a task which does not exist gets.
+async fn assert_hidden(stranger: &Client, id: &TaskId) {
+    let (mut config, _posts) = receiver();
+    config.task_id = id.clone();
+    let mut referring = Message::user("hi");
+    referring.reference_task_ids.push(id.clone());
+    let configs = ListTaskPushNotificationConfigsRequest {
+        task_id: id.clone(),
+        ..Default::default()
+    };
+    let outcomes = [
+        stranger.get_task(id).await.map(drop),
+        stranger.cancel_task(id).await.map(drop),
+        open(stranger, Request::SubscribeToTask(id.into()))
+            .await
+            .map(drop),
+        stranger
+            .send_message(Message::user("mine").with_task(id))
+            .await
+            .map(drop),
+        stranger.send_message(referring).await.map(drop),
+        stranger.create_push_config(config).await.map(drop),
+        stranger.get_push_config(id, "hook").await.map(drop),
+        stranger.list_push_configs(configs).await.map(drop),
+        stranger.delete_push_config(id, "hook").await,
+    ];
+    let missing = stranger.get_task("missing").await.unwrap_err();
+    for outcome in outcomes {
+        assert_eq!(
+            refused(outcome, ErrorKind::TaskNotFound).message(),
+            missing.message()
+        );
+    }
+}
+
+async fn listed(client: &Client, context: Option<&str>) -> Vec<TaskId> {
+    let request = ListTasksRequest {
+        context_id: context.map(Into::into),
+        ..Default::default()
+    };
+    let page = client.list_tasks(request).await.unwrap();
+    assert_eq!(page.total_size as usize, page.tasks.len());
+    page.tasks.into_iter().map(|task| task.id).collect()
+}
+
+#[tokio::test]
+async fn tasks_stay_their_callers_after_a_restart_and_on_a_replica() {
+    let agent = agent(demo_server()).await;
+    let (first, replica) = (run(guarding(&agent)).await, run(guarding(&agent)).await);
+    let asked = task(&first.client_as("alice", "").await, "ask").await;
+    assert_hidden(&first.client_as("bob", "").await, &asked.id).await;
+    first.stop().await;
+
+    let restarted = run(guarding(&agent)).await;
+    for gateway in [&restarted, &replica] {
+        let (alice, bob) = (
+            gateway.client_as("alice", "").await,
+            gateway.client_as("bob", "").await,
+        );
+        assert_hidden(&bob, &asked.id).await;
+        assert!(listed(&bob, None).await.is_empty());
+        assert_eq!(listed(&alice, None).await, std::slice::from_ref(&asked.id));
+        assert_eq!(alice.get_task(&asked.id).await.unwrap(), asked);
+    }
+    let mut answer = Message::user("blue")
+        .with_task(&asked.id)
+        .with_context(&asked.context_id);
+    answer.reference_task_ids.push(asked.id.clone());
+    let done = task(&replica.client_as("alice", "").await, answer).await;
+    assert_eq!(
+        (done.text(), done.context_id),
+        ("blue".into(), asked.context_id)
+    );
+}
+
+#[tokio::test]
+async fn a_context_cannot_be_joined_by_either_of_its_names() {
+    let agent = agent(demo_server()).await;
+    let (gateway, direct) = (run(guarding(&agent)).await, agent.client("").await);
+    let (alice, bob) = (
+        gateway.client_as("alice", "").await,
+        gateway.client_as("bob", "").await,
+    );
+    let in_context = |context: &str| Message::user("hi").with_context(context);
+    let hers = task(&alice, in_context("chat")).await;
+    assert_eq!(hers.context_id, "chat");
+    assert_eq!(hers.history[0].context_id.as_deref(), Some("chat"));
+    let inner = direct.get_task(&hers.id).await.unwrap().context_id;
+    // Agents store this, so it must never change.
+    assert_eq!(inner, "OwrJTdzoFRVKh4ga.chat");
+
+    for name in ["chat", inner.as_str()] {
+        assert!(listed(&bob, Some(name)).await.is_empty());
+        let his = task(&bob, in_context(name)).await;
+        assert_eq!(his.context_id, name);
+        assert_eq!(listed(&bob, Some(name)).await, [his.id]);
+    }
+    assert_eq!(
+        listed(&direct, Some(&inner)).await,
+        std::slice::from_ref(&hers.id)
+    );
+    assert_eq!(listed(&alice, Some("chat")).await, [hers.id]);
+
+    let fresh = task(&alice, "hi").await.id;
+    assert_eq!(direct.get_task(fresh).await.unwrap().context_id.len(), 36);
+    let long = alice.send_message(in_context(&"x".repeat(500))).await;
+    let error = refused(long, ErrorKind::InvalidParams);
+    assert_eq!(error.violations()[0].field, "message.contextId");
+}
+
+#[tokio::test]
+async fn a_stream_shows_the_callers_own_context() {
+    let agent = agent(demo_server()).await;
+    let gateway = run(guarding(&agent)).await;
+    let alice = gateway.client_as("alice", "").await;
+    let mut events = stream(&alice, Message::user("ask").with_context("chat")).await;
+    let mut count = 0;
+    while let Some(event) = events.next().await {
+        let json = a2akit::ToJson::to_json(&event.unwrap());
+        assert!(
+            json.contains(r#""chat""#) && !json.contains(".chat"),
+            "{json}"
+        );
+        count += 1;
+    }
+    assert_eq!(count, 3);
+}
+
+#[tokio::test]
+async fn pages_hold_the_callers_tasks_once_each_with_their_total() {
+    let server = demo_server();
+    let others = Client::new(server.card().clone(), server.clone());
+    let agent = agent(server).await;
+    let gateway = run(guarding(&agent)).await;
+    let alice = gateway.client_as("alice", "").await;
+    let mut expected = Vec::new();
+    // Runs of her own tasks, and gaps that are longer than a page of the agent's.
+    for gap in [3, 0, 0, 0, 130, 0, 1, 99, 0, 0, 100, 2] {
+        for _ in 0..gap {
+            task(&others, "other").await;
+        }
+        expected.insert(0, task(&alice, "hers").await.id);
+    }
+    for size in [1, 4, 5, 12, 100] {
+        let mut request = ListTasksRequest {
+            page_size: Some(size),
+            ..Default::default()
+        };
+        let mut ids = Vec::new();
+        loop {
+            let page = alice.list_tasks(request.clone()).await.unwrap();
+            assert_eq!((page.total_size, page.page_size), (12, size));
+            assert_eq!(page.tasks.len(), (12 - ids.len()).min(size as usize));
+            let is_plain = |task: &Task| task.artifacts.is_empty() && task.history.len() == 1;
+            assert!(page.tasks.iter().all(is_plain));
+            ids.extend(page.tasks.into_iter().map(|task| task.id));
+            assert_eq!(page.next_page_token.is_empty(), ids.len() == 12);
+            request.page_token = page.next_page_token;
+            if request.page_token.is_empty() {
+                break;
+            }
+        }
+        assert_eq!(ids, expected, "in pages of {size}");
+    }
+
+    let asked = task(&alice, "ask").await;
+    let mut request = ListTasksRequest {
+        status: Some(TaskState::InputRequired),
+        ..Default::default()
+    };
+    assert_eq!(
+        alice.list_tasks(request.clone()).await.unwrap().tasks,
+        [asked]
+    );
+    for token in ["nonsense", "3.nonsense"] {
+        request.page_token = token.to_owned();
+        refused(
+            alice.list_tasks(request.clone()).await,
+            ErrorKind::InvalidParams,
+        );
+    }
+}
+
+#[tokio::test]
+async fn one_message_id_is_each_callers_own_at_an_agent_that_deduplicates() {
+    let agent = agent(demo::builder().deduplicate().build().unwrap()).await;
+    let (gateway, message) = (run(guarding(&agent)).await, Message::user("hi"));
+    let mut ids = BTreeSet::new();
+    for caller in ["alice", "bob", "alice", "bob"] {
+        let task = task(&gateway.client_as(caller, "").await, message.clone()).await;
+        assert_eq!(task.history[0].message_id, message.message_id);
+        ids.insert(task.id);
+    }
+    assert_eq!(ids.len(), 2);
+}
+
+#[tokio::test]
+async fn anonymous_callers_do_not_inherit_the_gateways_view() {
+    let agent = agent(demo_server()).await;
+    let hers = run(guarding(&agent)).await;
+    let hers = task(&hers.client_as("alice", "").await, "ask").await.id;
+    let upstream = || Upstream::unsigned(&agent.url).required();
+    for gateway in [
+        builder()
+            .auth(keys().allow_anonymous())
+            .agent("", upstream()),
+        builder().agent("", upstream().credential(Credential::bearer("t"))),
+    ] {
+        let gateway = run(gateway).await;
+        let anyone = gateway.client("").await;
+        assert_hidden(&anyone, &hers).await;
+        refused(
+            anyone.list_tasks(Default::default()).await,
+            ErrorKind::InvalidParams,
+        );
+        let own = task(&anyone, "hi").await;
+        assert_eq!(listed(&anyone, Some(&own.context_id)).await, [own.id]);
+    }
+}
+
+#[tokio::test]
+async fn each_agent_has_its_own_callers_and_lists_only_to_them() {
+    let agent = agent(demo_server()).await;
+    let upstream = || Upstream::unsigned(&agent.url).required();
+    let gateway = (builder().auth(keys()).agent("open", upstream()))
+        .agent("private", upstream().allow(["alice"]))
+        .agent("scoped", upstream().require_scopes(["admin"]));
+    let gateway = run(gateway).await;
+    task(&gateway.client_as("alice", "/private").await, "hi").await;
+    for binding in ["JSONRPC", "HTTP+JSON", "GRPC"] {
+        let anyone = gateway
+            .connect(a2akit::connector().binding(binding), "/private")
+            .await;
+        refused(anyone.send_message("hi").await, ErrorKind::Unauthenticated);
+        let bob = anyone.with_header("x-api-key".parse().unwrap(), "bob-key".parse().unwrap());
+        refused(bob.send_message("hi").await, ErrorKind::PermissionDenied);
+    }
+    assert_eq!(gateway.get("/agents", None).await.0, 401);
+    for (caller, expected) in [("alice", &["open", "private"][..]), ("bob", &["open"])] {
+        let (_, body) = gateway.get("/agents", Some(caller)).await;
+        let body: serde_json::Value = serde_json::from_str(&body).unwrap();
+        let agents = body["agents"].as_array().unwrap();
+        assert_eq!(
+            Vec::from_iter(agents.iter().map(|it| it["id"].as_str().unwrap())),
+            expected
+        );
+        assert_eq!(agents[0]["card"], "./open/.well-known/agent-card.json");
+    }
+}
