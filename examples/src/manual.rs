@@ -13,6 +13,7 @@ pages! {
     authentication: "docs/authentication.md",
     client: "docs/client.md",
     delegation: "docs/delegation.md",
+    gateway: "docs/gateway.md",
     grpc: "docs/grpc.md",
     observability: "docs/observability.md",
     readme: "README.md",

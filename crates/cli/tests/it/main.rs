@@ -7,6 +7,7 @@ mod cards;
 mod chat;
 mod conformance;
 mod exec;
+mod gateway;
 mod login;
 mod mcp;
 mod mock;

@@ -110,6 +110,7 @@ async fn only_listed_headers_reach_the_agent() {
     task(&client, "hi").await;
     let headers = seen.last_headers();
     assert_eq!(headers["x-request-id"], "7");
+    assert_eq!(headers["a2akit-hops"], "1");
     assert!(headers["traceparent"].to_str().unwrap().contains(trace));
     for name in ["authorization", "cookie", "x-api-key"] {
         assert!(!headers.contains_key(name), "{name}");
