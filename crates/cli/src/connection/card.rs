@@ -21,8 +21,7 @@ pub(crate) struct Received {
 pub(crate) enum Signature {
     Absent,
     Unverifiable,
-    /// By the key with this id.
-    Verified(String),
+    Verified { key_id: String, is_complete: bool },
 }
 
 impl Target<'_> {
@@ -101,7 +100,10 @@ fn covered(verified: &VerifiedCard) -> Received {
         .then(|| v03::read_card(verified.json()).ok());
     Received {
         card: older.flatten().unwrap_or_else(|| verified.card().clone()),
-        signature: Signature::Verified(verified.key_id().to_owned()),
+        signature: Signature::Verified {
+            key_id: verified.key_id().to_owned(),
+            is_complete: verified.is_complete(),
+        },
     }
 }
 
@@ -119,7 +121,15 @@ impl fmt::Display for Signature {
         match self {
             Self::Absent => f.write_str("absent"),
             Self::Unverifiable => f.write_str("unverifiable without the publisher's keys (--jwks)"),
-            Self::Verified(key) => write!(f, "verified with the key {key}"),
+            Self::Verified {
+                key_id,
+                is_complete: true,
+            } => write!(f, "verified with the key {key_id}"),
+            Self::Verified { key_id, .. } => write!(
+                f,
+                "verified with the key {key_id}; its signer may leave empty values unsigned, so \
+                 a missing security requirement proves nothing"
+            ),
         }
     }
 }

@@ -132,3 +132,18 @@ fn the_extended_card_is_fetched_with_a_scheme_of_the_public_one() {
         assert_eq!(tokens.collect::<Vec<_>>(), [false, is_declared]);
     }
 }
+
+#[test]
+fn a_signature_that_may_have_lost_a_requirement_says_so() {
+    let home = Home::new();
+    let vectors = concat!(env!("CARGO_MANIFEST_DIR"), "/../jws/tests/vectors");
+    for (card, is_complete) in [
+        ("altered/removed-empty-scope-requirement", false),
+        ("valid/spec-empty-scopes", true),
+    ] {
+        let line = format!("card verify -a {vectors}/{card}.json --jwks {vectors}/jwks.json");
+        let ran = home.run(&line).ok();
+        let warns = ran.field("Signature").contains("proves nothing");
+        assert_eq!(warns, !is_complete, "{card}");
+    }
+}
