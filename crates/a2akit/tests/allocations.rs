@@ -4,9 +4,13 @@
 
 use std::fmt::Debug;
 
+use a2akit::grpc::wire;
 use a2akit::jsonrpc::server::JsonRpcService;
 use a2akit::rest::server::RestService;
-use a2akit::{SendMessageRequest, Server, ToJson, demo};
+use a2akit::{
+    Json, JsonWriter, MAX_LIST_ITEMS, Message, Metadata, Part, SendMessageRequest, Server, Task,
+    ToJson, demo, from_json, v03,
+};
 use bytes::Bytes;
 use http_body::Body;
 use http_body_util::{BodyExt, Full};
@@ -71,6 +75,81 @@ fn grpc() {
         echo: 44,
     };
     check(a2akit::grpc::Service::new, request, budget);
+}
+
+/// A megabyte of this takes ninety as a `serde_json::Value`.
+fn tiny_objects() -> String {
+    format!("[{}0]", r#"{"":0},"#.repeat(150_000))
+}
+
+#[test]
+fn a_request_takes_memory_in_proportion_whatever_its_shape() {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    let mut service =
+        RestService::new(runtime.block_on(async { demo::builder().build().unwrap() }));
+    let (many, message) = (tiny_objects(), Message::user("sleep 1").to_json());
+    for (member, status) in [
+        (format!(r#""metadata":{{"a":{many}}}"#), 200),
+        (
+            format!(r#""configuration":{{"historyLength":{many}}}"#),
+            400,
+        ),
+    ] {
+        let body = format!(r#"{{"message":{message},{member}}}"#);
+        let request = post("/message:send", "application/json", body.into());
+        assert_peak(8 * many.len(), || {
+            assert_eq!(
+                runtime.block_on(service.call(request)).unwrap().status(),
+                status
+            );
+        });
+    }
+}
+
+#[test]
+fn data_and_metadata_are_rewritten_as_text() {
+    let many: Json = from_json(&tiny_objects()).unwrap();
+    let mut metadata = Metadata::from_iter([("small", 1)]);
+    metadata.insert("large", many.clone());
+    let mut task: Task = from_json(r#"{"id":"t","status":{"state":2}}"#).unwrap();
+    task.artifacts.push(Part::data(many.clone()).into());
+    task.artifacts[0].parts[0].metadata = Some(metadata.clone());
+    assert_peak(12 * many.as_str().len(), || {
+        assert_eq!(metadata.get("small"), Some(1.into()));
+        let mut older = JsonWriter::default();
+        v03::write_webhook(&task, &mut older);
+        let read = v03::read_webhook(str::from_utf8(&older.into_vec()).unwrap());
+        assert!(read.unwrap() == task.into());
+    });
+}
+
+#[test]
+fn a_long_list_is_refused_before_it_is_built() {
+    let far_over = 10 * MAX_LIST_ITEMS;
+    let refusal = |error: a2akit::Error| assert!(error.message().contains("more than 100000"));
+    for (name, item, number) in [("parts", r#"{"text":""}"#, 5), ("extensions", r#""""#, 7)] {
+        let json = |count| format!(r#"{{"{name}":[{}]}}"#, vec![item; count].join(","));
+        let field: &[u8] = match number {
+            5 => &[5 << 3 | 2, 2, 1 << 3 | 2, 0],
+            _ => &[number << 3 | 2, 0],
+        };
+        let protobuf = |count| Bytes::from(field.repeat(count));
+        let whole: Message = from_json(&json(MAX_LIST_ITEMS)).unwrap();
+        assert!(wire::decode::<Message>(&protobuf(MAX_LIST_ITEMS)).unwrap() == whole);
+
+        let (json, protobuf) = (json(far_over), protobuf(far_over));
+        assert_peak(24 << 20, || {
+            refusal(from_json::<Message>(&json).unwrap_err());
+            refusal(wire::decode::<Message>(&protobuf).unwrap_err());
+        });
+    }
+}
+
+#[track_caller]
+fn assert_peak(most: usize, work: impl FnOnce()) {
+    let peak = allocation_counter::measure(work).bytes_max;
+    assert!(peak <= most as u64, "{peak} bytes at once, not {most}");
 }
 
 fn check<S, B>(bind: impl Fn(Server) -> S, request: impl Fn(&str, &str) -> Request, most: Budget)

@@ -66,10 +66,14 @@ pub const MAX_JSON_DEPTH: usize = 64;
 /// The longest id or tenant that a request may carry, in bytes.
 pub const MAX_ID_BYTES: usize = 512;
 
+/// The most parts, extensions or references in a message, and the most output modes in a request.
+pub const MAX_LIST_ITEMS: usize = 100_000;
+
 /// The parts that the JSON of other protocol versions is built from. Not covered by semver.
 #[doc(hidden)]
 pub mod json_support {
     pub use crate::json::base64::{decode as decode_base64, encode as encode_base64};
     pub use crate::json::field::Field;
+    pub use crate::json::list::{Limited, check_length, limited};
     pub use crate::json::read::{Text, from_json_seed};
 }

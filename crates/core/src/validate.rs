@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use crate::json::list::check_length;
 use crate::{
     Artifact, Content, Error, Json, MAX_ID_BYTES, MAX_JSON_DEPTH, Message, Metadata, Part, Request,
     Result, Role, SendMessageRequest, TaskPushNotificationConfig,
@@ -57,6 +58,9 @@ impl Message {
         bounded("message.contextId", context_id)?;
         let task_id = self.task_id.as_deref().unwrap_or_default();
         bounded("message.taskId", task_id)?;
+        short("message.parts", &self.parts)?;
+        short("message.extensions", &self.extensions)?;
+        short("message.referenceTaskIds", &self.reference_task_ids)?;
         for (place, task_id) in self.reference_task_ids.iter().enumerate() {
             id(format_args!("message.referenceTaskIds[{place}]"), task_id)?;
         }
@@ -91,6 +95,8 @@ fn send_request(send: &SendMessageRequest) -> Result<()> {
     send.message.validate()?;
     if let Some(configuration) = &send.configuration {
         not_negative("configuration.historyLength", configuration.history_length)?;
+        let modes = &configuration.accepted_output_modes;
+        short("configuration.acceptedOutputModes", modes)?;
         if let Some(config) = &configuration.task_push_notification_config {
             push_config("configuration.taskPushNotificationConfig.", config)?;
         }
@@ -120,6 +126,10 @@ fn parts(path: &str, parts: &[Part]) -> Result<()> {
         metadata(format_args!("{path}[{place}].metadata"), &part.metadata)?;
     }
     Ok(())
+}
+
+fn short<T>(path: &str, list: &[T]) -> Result<()> {
+    check_length(list).map_err(|problem: serde::de::value::Error| fault(path, problem.to_string()))
 }
 
 fn metadata(path: impl Display, metadata: &Option<Metadata>) -> Result<()> {

@@ -3,16 +3,22 @@
 //! The stored form is a JSON object whose members are all optional, or nothing at all. Every later
 //! release must read it.
 
+use std::collections::BTreeMap;
+
 use a2akit_core::{Error, Metadata, Result, SendMessageConfiguration, SendMessageRequest};
 use a2akit_trace::Lineage;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::delegates::Roster;
 
 /// The lineage of a message that came with none, which is not worth storing.
 const PLAIN_LINEAGE: &str = "1";
+
+/// A caller's metadata is never made into a tree, which can be ninety times as large as its text.
+type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Notes {
@@ -53,21 +59,22 @@ impl Notes {
         if stored.is_empty() {
             return Ok(Self::default());
         }
-        let notes: Value = serde_json::from_slice(stored).map_err(Error::internal)?;
+        let notes: Members<'_> = serde_json::from_slice(stored).map_err(Error::internal)?;
+        let lineage: Option<String> = member(&notes, "lineage")?;
         Ok(Self {
-            standing: match notes["standing"].as_str() {
+            standing: match member::<Option<String>>(&notes, "standing")?.as_deref() {
                 Some("waiting") => Standing::Waiting,
                 Some("handedBack") => Standing::HandedBack,
                 _ => Standing::Running,
             },
-            crashes: member(&notes["crashes"])?,
-            checkpoint: member(&notes["checkpoint"])?,
-            lineage: Lineage::restore(notes["lineage"].as_str().unwrap_or(PLAIN_LINEAGE)),
-            delegates: Roster::read(&notes["delegates"]),
+            crashes: member(&notes, "crashes")?,
+            checkpoint: member(&notes, "checkpoint")?,
+            lineage: Lineage::restore(lineage.as_deref().unwrap_or(PLAIN_LINEAGE)),
+            delegates: Roster::read(&member(&notes, "delegates")?),
             asked: Some(Asked {
-                output_modes: member(&notes["outputModes"])?,
-                extension_uris: member(&notes["extensions"])?,
-                metadata: member(&notes["metadata"])?,
+                output_modes: member(&notes, "outputModes")?,
+                extension_uris: member(&notes, "extensions")?,
+                metadata: member(&notes, "metadata")?,
             }),
         })
     }
@@ -88,7 +95,6 @@ impl Notes {
         if let Some(asked) = &self.asked {
             notes["outputModes"] = json!(asked.output_modes);
             notes["extensions"] = json!(asked.extension_uris);
-            notes["metadata"] = json!(asked.metadata);
         }
         if self.lineage != Lineage::restore(PLAIN_LINEAGE) {
             notes["lineage"] = json!(self.lineage.save());
@@ -96,7 +102,12 @@ impl Notes {
         if let Some(delegates) = self.delegates.write() {
             notes["delegates"] = delegates;
         }
-        Bytes::copy_from_slice(notes.to_string().as_bytes())
+        let mut text = notes.to_string();
+        if let Some(metadata) = (self.asked.as_ref()).and_then(|asked| asked.metadata.as_ref()) {
+            text.pop();
+            text.extend([r#","metadata":"#, metadata.as_json().as_str(), "}"]);
+        }
+        Bytes::copy_from_slice(text.as_bytes())
     }
 }
 
@@ -112,7 +123,8 @@ impl Asked {
     }
 }
 
-fn member<T: DeserializeOwned + Default>(value: &Value) -> Result<T> {
-    let member: Option<T> = serde::Deserialize::deserialize(value).map_err(Error::internal)?;
+fn member<T: DeserializeOwned + Default>(notes: &Members<'_>, name: &str) -> Result<T> {
+    let text = notes.get(name).map_or("null", |value| value.get());
+    let member: Option<T> = serde_json::from_str(text).map_err(Error::internal)?;
     Ok(member.unwrap_or_default())
 }

@@ -19,10 +19,10 @@ pub(crate) fn wrap<'a>(
     {
         return (object, Cow::Borrowed(metadata));
     }
-    let mut marked = metadata.as_ref().map(Metadata::to_map).unwrap_or_default();
-    marked.insert(MARK.to_owned(), true.into());
-    let object = Metadata::from_iter([(VALUE, data.parse::<Value>().unwrap_or_default())]);
-    (object, Cow::Owned(Some(marked.into())))
+    let (mut object, mut marked) = (Metadata::default(), metadata.clone().unwrap_or_default());
+    object.insert(VALUE, data.clone());
+    marked.insert(MARK, Value::Bool(true));
+    (object, Cow::Owned(Some(marked)))
 }
 
 /// Undoes [`wrap`]. Any other part stays as it is.
@@ -33,13 +33,13 @@ pub(crate) fn unwrap(part: &mut Part) {
     if !metadata.as_json().as_str().contains(MARK) {
         return;
     }
-    let mut rest = metadata.to_map();
-    if rest.remove(MARK) == Some(true.into())
-        && let Ok(Value::Object(mut object)) = data.parse()
+    let mut rest = metadata.clone();
+    if (rest.remove(MARK)).is_some_and(|mark| mark.as_str() == "true")
+        && let Ok(mut object) = Metadata::try_from(data.clone())
         && let Some(value) = object.remove(VALUE)
         && object.is_empty()
     {
-        part.content = Content::Data(value.into());
-        part.metadata = (!rest.is_empty()).then(|| rest.into());
+        part.content = Content::Data(value);
+        part.metadata = (!rest.is_empty()).then_some(rest);
     }
 }

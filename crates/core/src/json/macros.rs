@@ -3,12 +3,13 @@
 //! `serde_derive` cannot express ProtoJSON without a helper on every field: both spellings of each
 //! name, `null` for any field, integers in quotes, and no arrays in place of objects.
 
-/// Declares a message. Each field gives its JSON name, then `required` if it is always written.
+/// Declares a message. Each field gives its JSON name, then `required` if it is always written,
+/// then `=> limited` if it is a list of limited length.
 macro_rules! message {
     ($(
         $(#[$meta:meta])*
         pub struct $name:ident {
-            $($(#[$field_meta:meta])* pub $field:ident: $ty:ty = $json:literal $($required:ident)?,)*
+            $($(#[$field_meta:meta])* pub $field:ident: $ty:ty = $json:literal $($required:ident)? $(=> $limited:ident)?,)*
         }
     )*) => {$(
         $(#[$meta])*
@@ -21,7 +22,7 @@ macro_rules! message {
             use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
             use serde::ser::{Serialize, SerializeMap, Serializer};
             use $crate::json::field::Field;
-            use $crate::json::macros::{is_written, write_member};
+            use $crate::json::macros::{is_written, read_member, write_member};
             use $crate::json::read::Text;
 
             impl Field for $name {
@@ -60,7 +61,7 @@ macro_rules! message {
                     let mut message = $name::default();
                     while let Some(Text(key)) = map.next_key()? {
                         $(if key == $json || key == stringify!($field) {
-                            if let Some(value) = Field::read(&mut map)? {
+                            if let Some(value) = read_member!(map $(, $limited)?)? {
                                 message.$field = value;
                             }
                             continue;
@@ -78,6 +79,15 @@ macro_rules! message {
             }
         };
     )*};
+}
+
+macro_rules! read_member {
+    ($map:ident, limited) => {
+        $crate::json::list::limited(&mut $map)
+    };
+    ($map:ident) => {
+        $crate::json::field::Field::read(&mut $map)
+    };
 }
 
 macro_rules! is_written {
@@ -278,4 +288,4 @@ macro_rules! enumeration {
     };
 }
 
-pub(crate) use {enumeration, is_written, message, oneof, write_member};
+pub(crate) use {enumeration, is_written, message, oneof, read_member, write_member};

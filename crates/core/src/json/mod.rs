@@ -2,6 +2,7 @@
 
 pub(crate) mod base64;
 pub(crate) mod field;
+pub(crate) mod list;
 pub(crate) mod macros;
 pub(crate) mod metadata;
 pub(crate) mod read;

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use serde_json::error::Category;
 
+use super::value::announces_number;
 use crate::{Error, ErrorKind, Result};
 
 /// Reads a value from JSON text.
@@ -92,15 +93,43 @@ pub(crate) struct Int32(pub(crate) i32);
 
 impl<'de> Deserialize<'de> for Int32 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let number = match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::Number(number) => number.as_f64(),
-            serde_json::Value::String(text) => text.parse().ok(),
-            _ => None,
-        };
-        number
-            .filter(|number| f64::from(*number as i32) == *number)
-            .map(|number| Self(number as i32))
-            .ok_or_else(|| de::Error::custom("expected a 32-bit integer"))
+        deserializer.deserialize_any(Int32Visitor)
+    }
+}
+
+struct Int32Visitor;
+
+impl<'de> Visitor<'de> for Int32Visitor {
+    type Value = Int32;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a 32-bit integer")
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Int32, E> {
+        let exact = (f64::from(number as i32) == number).then_some(Int32(number as i32));
+        exact.ok_or_else(|| E::custom("expected a 32-bit integer"))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Int32, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Int32, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Int32, E> {
+        self.visit_f64(text.parse().unwrap_or(f64::NAN))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Int32, A::Error> {
+        match members.next_key()? {
+            Some(Text(key)) if announces_number(&key) => {
+                self.visit_str(&members.next_value::<String>()?)
+            }
+            _ => Err(de::Error::invalid_type(de::Unexpected::Map, &self)),
+        }
     }
 }
 

@@ -52,16 +52,21 @@ impl Json {
     pub(crate) fn is_too_deep(&self) -> bool {
         self.0.too_deep
     }
+
+    /// For text that was put together from other values, and so can be wrong only in its depth.
+    pub(super) fn assembled(text: &str) -> Self {
+        serde_json::from_str(text).unwrap_or_else(|_| {
+            Self(Arc::new(Compact {
+                text: text.into(),
+                too_deep: true,
+            }))
+        })
+    }
 }
 
 impl From<Value> for Json {
     fn from(value: Value) -> Self {
-        Self::deserialize(&value).unwrap_or_else(|_| {
-            Self(Arc::new(Compact {
-                text: value.to_string().into(),
-                too_deep: true,
-            }))
-        })
+        Self::deserialize(&value).unwrap_or_else(|_| Self::assembled(&value.to_string()))
     }
 }
 
@@ -225,6 +230,6 @@ impl<'de> Visitor<'de> for Copier<'_> {
 
 /// If any crate in the build turns on serde_json's `arbitrary_precision`, which is also what lets
 /// it read `1e999`, fractions arrive as a map with this key.
-fn announces_number(key: &str) -> bool {
+pub(super) fn announces_number(key: &str) -> bool {
     key == "$serde_json::private::Number" && "1e999".parse::<serde_json::Number>().is_ok()
 }

@@ -30,13 +30,13 @@ message! {
         /// Who sent it.
         pub role: Role = "role" required,
         /// The content: at least one part.
-        pub parts: Vec<Part> = "parts" required,
+        pub parts: Vec<Part> = "parts" required => limited,
         /// Anything else that the sender attaches.
         pub metadata: Option<Metadata> = "metadata",
         /// The URIs of the extensions that added to it.
-        pub extensions: Vec<String> = "extensions",
+        pub extensions: Vec<String> = "extensions" => limited,
         /// Other tasks that it refers to.
-        pub reference_task_ids: Vec<TaskId> = "referenceTaskIds",
+        pub reference_task_ids: Vec<TaskId> = "referenceTaskIds" => limited,
     }
 
     /// A result of a task.

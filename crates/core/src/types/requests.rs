@@ -21,7 +21,7 @@ message! {
     /// How a caller wants to be answered.
     pub struct SendMessageConfiguration {
         /// The media types that the caller can use, best first; empty for any.
-        pub accepted_output_modes: Vec<String> = "acceptedOutputModes",
+        pub accepted_output_modes: Vec<String> = "acceptedOutputModes" => limited,
         /// A webhook for the task's events.
         pub task_push_notification_config: Option<TaskPushNotificationConfig> = "taskPushNotificationConfig",
         /// The most messages of history to return; all if unset.

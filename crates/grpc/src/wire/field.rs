@@ -56,10 +56,11 @@ pub trait Field: Sized {
 }
 
 /// Gives structs their protobuf form, from the number of each field: `Name { 1 id, 2 parts }`.
+/// A list of limited length is `2 parts => check_length`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! messages {
-    ($($name:ty { $($number:literal $field:ident),* $(,)? })*) => {$(const _: () = {
+    ($($name:ty { $($number:literal $field:ident $(=> $check:path)?),* $(,)? })*) => {$(const _: () = {
         use std::result::Result;
         use $crate::wire::{Fault, Field, Members, Writer};
 
@@ -79,6 +80,7 @@ macro_rules! messages {
                 while let Some((number, value)) = members.next_field()? {
                     match number {
                         $($number => Field::merge(&mut self.$field, value)
+                            $(.and_then(|()| $check(&self.$field)))?
                             .map_err(|fault| fault.in_field(stringify!($field)))?,)*
                         _ => {}
                     }

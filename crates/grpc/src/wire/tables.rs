@@ -1,5 +1,6 @@
 //! The number of every field of every message, as in `proto/a2a/v1/a2a.proto`.
 
+use a2akit_core::json_support::check_length;
 use a2akit_core::*;
 
 use super::{Fault, Members, Writer};
@@ -7,14 +8,14 @@ use crate::{messages, oneofs};
 
 messages! {
     SendMessageConfiguration {
-        1 accepted_output_modes, 2 task_push_notification_config, 3 history_length,
-        4 return_immediately,
+        1 accepted_output_modes => check_length, 2 task_push_notification_config,
+        3 history_length, 4 return_immediately,
     }
     Task { 1 id, 2 context_id, 3 status, 4 artifacts, 5 history, 6 metadata }
     TaskStatus { 1 state, 2 message, 3 timestamp }
     Message {
-        1 message_id, 2 context_id, 3 task_id, 4 role, 5 parts, 6 metadata, 7 extensions,
-        8 reference_task_ids,
+        1 message_id, 2 context_id, 3 task_id, 4 role, 5 parts => check_length, 6 metadata,
+        7 extensions => check_length, 8 reference_task_ids => check_length,
     }
     Artifact { 1 artifact_id, 2 name, 3 description, 4 parts, 5 metadata, 6 extensions }
     TaskStatusUpdateEvent { 1 task_id, 2 context_id, 3 status, 4 metadata }

@@ -10,10 +10,13 @@ use crate::{json_text, status};
 /// reply turns out to be nothing else.
 const OPENING_BYTES: usize = 48;
 
+/// A longer document is not searched for an error: its tree could be ninety times as large.
+const ERROR_BYTES: usize = 1 << 20;
+
 /// Reads the error that a document holds, if it holds one: an `error` member as JSON-RPC or REST
 /// has it, or a bare `code` and `message`.
 pub fn read_error(json: &str) -> Option<Error> {
-    let document: Value = serde_json::from_str(json).ok()?;
+    let document = parse(json)?;
     let is_bare = document["code"].is_i64() && document["message"].is_string();
     (is_bare || !document["error"].is_null()).then(|| described(&document, StatusCode::OK))
 }
@@ -35,8 +38,12 @@ pub(super) fn read_success<T>(body: &[u8], decode: impl FnOnce(&str) -> Result<T
 
 /// The error in a body that is known to report one.
 pub(super) fn refusal(status: StatusCode, body: &[u8]) -> Error {
-    let document = json_text(body).ok().map(serde_json::from_str);
-    described(&document.and_then(Result::ok).unwrap_or_default(), status)
+    let document = json_text(body).ok().and_then(parse);
+    described(&document.unwrap_or_default(), status)
+}
+
+fn parse(json: &str) -> Option<Value> {
+    (json.len() <= ERROR_BYTES).then(|| serde_json::from_str(json).ok())?
 }
 
 fn described(document: &Value, status: StatusCode) -> Error {

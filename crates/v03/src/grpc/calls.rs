@@ -9,7 +9,7 @@ use a2akit_core::{
 };
 use a2akit_grpc::wire::{Fault, Field, Members, Value, Writer};
 
-use super::{Proto, card, fields};
+use super::{Proto, card, fields, push_limited};
 use crate::calls::no_task_list;
 use crate::names;
 
@@ -192,7 +192,9 @@ impl Proto {
 fn read_configuration(members: Members<'_>) -> Result<SendMessageConfiguration, Fault> {
     let (mut configuration, mut blocking) = (SendMessageConfiguration::default(), false);
     fields!(members,
-        1 accepted_output_modes => configuration.accepted_output_modes,
+        1 accepted_output_modes(value) => {
+            push_limited(&mut configuration.accepted_output_modes, value)?;
+        },
         2 push_notification(value) => {
             configuration.task_push_notification_config = Some(read_config(value.members()?)?);
         },
@@ -233,7 +235,7 @@ fn read_config(members: Members<'_>) -> Result<TaskPushNotificationConfig, Fault
         2 url => config.url,
         3 token => config.token,
         4 authentication(value) => fields!(value.members()?,
-            1 schemes => schemes,
+            1 schemes(value) => push_limited(&mut schemes, value)?,
             2 credentials => info.credentials,
         ),
     );

@@ -1,12 +1,13 @@
 //! Messages, tasks and events.
 
+use a2akit_core::json_support::check_length;
 use a2akit_core::{
     Artifact, Content, Event, Message, Metadata, Part, StreamResponse, Task,
     TaskArtifactUpdateEvent, TaskStatus, TaskStatusUpdateEvent,
 };
 use a2akit_grpc::wire::{Fault, Field, Members, Writer};
 
-use super::{Proto, fields};
+use super::{Proto, fields, push_limited};
 use crate::calls::event;
 use crate::data;
 
@@ -113,9 +114,12 @@ impl Proto {
             2 context_id => message.context_id,
             3 task_id => message.task_id,
             4 role => message.role,
-            5 content(value) => self.read_part(value.members()?, &mut message.parts)?,
+            5 content(value) => {
+                self.read_part(value.members()?, &mut message.parts)?;
+                check_length::<_, Fault>(&message.parts)?;
+            },
             6 metadata => message.metadata,
-            7 extensions => message.extensions,
+            7 extensions(value) => push_limited(&mut message.extensions, value)?,
         );
         Ok(message)
     }
@@ -199,7 +203,7 @@ impl Proto {
             3 data(value) => {
                 let mut object = None::<Metadata>;
                 fields!(value.members()?, 1 data => object,);
-                let object = object.unwrap_or_else(|| serde_json::Map::new().into());
+                let object = object.unwrap_or_default();
                 found = Some(Part::data(object.as_json().clone()));
             },
             4 metadata => metadata,

@@ -6,7 +6,9 @@ mod card;
 mod content;
 
 use a2akit_core::Version;
+use a2akit_core::json_support::check_length;
 use a2akit_grpc::dialect::Dialect;
+use a2akit_grpc::wire::{Fault, Field, Value};
 
 use crate::Flavor;
 
@@ -49,3 +51,8 @@ macro_rules! fields {
 }
 
 use fields;
+
+/// Adds an item to a list of limited length.
+fn push_limited<T: Field>(list: &mut Vec<T>, item: Value<'_>) -> Result<(), Fault> {
+    list.merge(item).and_then(|()| check_length(list))
+}

@@ -5,7 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use a2akit_core::Result;
-use a2akit_core::json_support::{Field, Text, from_json_seed};
+use a2akit_core::json_support::{Field, Limited, Text, from_json_seed, limited};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::Shape;
@@ -54,6 +54,18 @@ impl<'de, A: MapAccess<'de>> Members<A> {
     pub(super) fn list<T: Object>(&mut self) -> Result<Vec<T>, A::Error> {
         let list = Nullable(Many(self.shape, PhantomData));
         Ok(self.map.next_value_seed(list)?.unwrap_or_default())
+    }
+
+    /// As [`list`](Self::list), for one of limited length.
+    #[inline]
+    pub(super) fn limited_list<T: Object>(&mut self) -> Result<Vec<T>, A::Error> {
+        let list = Limited(One(self.shape, PhantomData));
+        Ok(self.map.next_value_seed(list)?.unwrap_or_default())
+    }
+
+    /// As [`plain`](Self::plain), for a list of limited length.
+    pub(super) fn limited_plain<T: Field>(&mut self) -> Result<Vec<T>, A::Error> {
+        Ok(limited(&mut self.map)?.unwrap_or_default())
     }
 
     /// The number of an enum's value, given as a number or as either shape's name.

@@ -122,12 +122,12 @@ fn message_member<'de, A: MapAccess<'de>>(
         "contextId" | "context_id" => message.context_id = members.plain()?,
         "taskId" | "task_id" => message.task_id = members.plain()?,
         "role" => message.role = Role::from_number(members.number_in(&ROLES)?).unwrap_or_default(),
-        "parts" => message.parts = members.list()?,
-        "content" if members.shape != Shape::Tagged => message.parts = members.list()?,
+        "parts" => message.parts = members.limited_list()?,
+        "content" if members.shape != Shape::Tagged => message.parts = members.limited_list()?,
         "metadata" => message.metadata = members.plain()?,
-        "extensions" => message.extensions = members.plain()?,
+        "extensions" => message.extensions = members.limited_plain()?,
         "referenceTaskIds" | "reference_task_ids" => {
-            message.reference_task_ids = members.plain()?;
+            message.reference_task_ids = members.limited_plain()?;
         }
         _ => members.skip()?,
     }

@@ -147,7 +147,7 @@ impl Object for SendMessageConfiguration {
         while let Some(key) = members.key()? {
             match &*key {
                 "acceptedOutputModes" | "accepted_output_modes" => {
-                    configuration.accepted_output_modes = members.plain()?;
+                    configuration.accepted_output_modes = members.limited_plain()?;
                 }
                 "pushNotificationConfig"
                 | "push_notification_config"
@@ -233,7 +233,7 @@ impl Object for AuthenticationInfo {
         while let Some(key) = members.key()? {
             match &*key {
                 "schemes" => {
-                    let schemes: Vec<String> = members.plain()?;
+                    let schemes: Vec<String> = members.limited_plain()?;
                     info.scheme = schemes.into_iter().next().unwrap_or_default();
                 }
                 "credentials" => info.credentials = members.plain()?,
