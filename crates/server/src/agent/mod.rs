@@ -17,6 +17,74 @@ pub type AgentResult = Result<Outcome, AgentError>;
 ///
 /// A turn outlives its caller's connection. If its task is canceled, writing to the task fails, and
 /// the future is dropped five seconds later.
+///
+/// # Mistakes that do not compile
+///
+/// Forgetting to finish gives "expected `Outcome`, found `()`". Return `Ok(task.complete())`.
+///
+/// ```compile_fail,E0308
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// async fn agent(turn: Turn) -> AgentResult {
+///     let task = turn.start().await?;
+///     task.artifact("result").await?;
+///     Ok(())
+/// }
+/// ```
+///
+/// Finishing twice gives "use of moved value: `task`". Return the first outcome.
+///
+/// ```compile_fail,E0382
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// async fn agent(turn: Turn) -> AgentResult {
+///     let task = turn.start().await?;
+///     let _ = task.fail("no luck");
+///     Ok(task.complete())
+/// }
+/// ```
+///
+/// Another return type, or a function that is not `async`, gives "an agent must be `async` and
+/// return `AgentResult`".
+///
+/// ```compile_fail,E0277
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// async fn agent(turn: Turn) -> String {
+///     turn.text()
+/// }
+/// Server::builder(Default::default(), agent);
+/// ```
+///
+/// ```compile_fail,E0277
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// fn agent(turn: Turn) -> AgentResult {
+///     Ok(turn.reply("pong"))
+/// }
+/// Server::builder(Default::default(), agent);
+/// ```
+///
+/// Holding an `Rc` or a `MutexGuard` across an `await` gives "future cannot be sent between threads
+/// safely", and names the value.
+///
+/// ```compile_fail
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// async fn agent(turn: Turn) -> AgentResult {
+///     let text = std::rc::Rc::new(turn.text());
+///     let task = turn.start().await?;
+///     Ok(task.complete_with(text.as_str()))
+/// }
+/// Server::builder(Default::default(), agent);
+/// ```
+///
+/// With an `Arc` it compiles.
+///
+/// ```
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// async fn agent(turn: Turn) -> AgentResult {
+///     let text = std::sync::Arc::new(turn.text());
+///     let task = turn.start().await?;
+///     Ok(task.complete_with(text.as_str()))
+/// }
+/// let builder = Server::builder(Default::default(), agent);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an agent",
     label = "expected `async fn(Turn) -> AgentResult`",
@@ -30,12 +98,24 @@ pub trait Agent: Send + Sync + 'static {
 impl<F, Run> Agent for F
 where
     F: Fn(Turn) -> Run + Send + Sync + 'static,
-    Run: Future<Output = AgentResult> + Send,
+    Run: AgentFuture + Send,
 {
     fn run(&self, turn: Turn) -> impl Future<Output = AgentResult> + Send {
         self(turn)
     }
 }
+
+/// What calling an agent gives. It is a trait only so that the compiler can say what is wrong.
+#[diagnostic::on_unimplemented(
+    message = "an agent must be `async` and return `AgentResult`",
+    label = "calling this gives `{Self}`",
+    note = "write `async fn agent(turn: Turn) -> AgentResult`; `?` works in it on any error",
+    note = "end it with `Ok(turn.reply(..))`, or after `turn.start()` with `Ok(task.complete())`"
+)]
+pub trait AgentFuture: Future<Output = AgentResult> {}
+
+#[diagnostic::do_not_recommend]
+impl<Run: Future<Output = AgentResult>> AgentFuture for Run {}
 
 pub(crate) trait BoxedAgent: Send + Sync {
     fn run_boxed(&self, turn: Turn) -> BoxFuture<'_, AgentResult>;
