@@ -26,6 +26,9 @@ pub struct Limits {
     pub push_configs_per_task: usize,
     /// Calls for each caller. The default is no limit.
     pub rate: Option<Rate>,
+    /// About how much memory one task's history and artifacts may take, on any store. Past it the
+    /// agent can write no more, and can only end the task. The default is 256 MiB.
+    pub task_bytes: usize,
     /// A task that waits this long for an answer or an authorization fails. The default is 7 days.
     pub waiting_time: Duration,
     /// How long a webhook is tried before its undelivered events are given up. The default is 24 hours.
@@ -62,6 +65,7 @@ impl Default for Limits {
             push_configs: 100_000,
             push_configs_per_task: 16,
             rate: None,
+            task_bytes: 256 << 20,
             waiting_time: Duration::from_hours(7 * 24),
             webhook_retry_time: Duration::from_hours(24),
         }

@@ -142,9 +142,11 @@ async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result
     let mut context = Context::default();
     let owner = Some(key.scope.owner()).filter(|owner| !owner.is_empty());
     context.caller = owner.map(|owner| Arc::new(Caller::new(owner)));
+    let asked = notes.asked.clone().unwrap_or_default();
+    let journal = Journal::for_stored_task(key, assembly, notes, None, &runtime.settings.limits)?;
     let turn = Turn {
-        asked: notes.asked.clone().unwrap_or_default(),
-        journal: Arc::new(Journal::for_stored_task(key, assembly, notes, None)?),
+        asked,
+        journal: Arc::new(journal),
         runtime,
         message,
         context,

@@ -124,7 +124,8 @@ impl Call<'_> {
             let context_id = message.context_id.clone().filter(|id| !id.is_empty());
             let context_id = context_id.unwrap_or_else(ContextId::random);
             let logged = streaming || hook.is_some();
-            let journal = Journal::for_new_task(key.clone(), context_id, notes, logged);
+            let journal =
+                Journal::for_new_task(key.clone(), context_id, notes, logged, &settings.limits);
             let durable = at_once || settings.deduplicate;
             (journal, committer, Origin::New { durable }, 0)
         };
@@ -194,8 +195,8 @@ impl Call<'_> {
         if let Some(hook) = hook {
             self.runtime.webhooks()?.check_room(&key, hook).await?;
         }
-        let journal =
-            Journal::for_stored_task(key, assemble(record)?, notes, Some(message.clone()))?;
+        let (answer, limits) = (Some(message.clone()), &self.runtime.settings.limits);
+        let journal = Journal::for_stored_task(key, assemble(record)?, notes, answer, limits)?;
         Ok((journal, head))
     }
 }

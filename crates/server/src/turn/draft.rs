@@ -1,6 +1,8 @@
 //! A task as its turn sees it: with the changes that are not stored yet.
 
-use a2akit_core::{Assembly, Error, Event, Result, StreamResponse, Task, TaskSnapshot, TaskState};
+use a2akit_core::{
+    Assembly, Error, ErrorKind, Event, Result, StreamResponse, Task, TaskSnapshot, TaskState,
+};
 use bytes::Bytes;
 
 use crate::notes::{Notes, Standing};
@@ -28,6 +30,9 @@ pub(super) struct Draft {
     tail_weight: usize,
     /// `None` until the task has a stored snapshot.
     snapshot_weight: Option<usize>,
+    pub(super) most_weight: usize,
+    /// What the task last weighed, and all the events since. Weighing it takes as long as it is.
+    weight_bound: usize,
 }
 
 /// What one commit stores.
@@ -42,11 +47,18 @@ pub(crate) struct Batch {
 }
 
 impl Draft {
-    /// Goes on with a stored task.
-    pub(super) fn resume(&mut self, assembly: Assembly) {
-        self.snapshot_weight = Some(assembly.task().weight());
+    /// Goes on with a stored task, and gives its weight.
+    pub(super) fn resume(&mut self, assembly: Assembly) -> usize {
+        let weight = assembly.task().weight();
+        self.snapshot_weight = Some(weight);
         self.assembly = Some(assembly);
         self.logged = true;
+        weight
+    }
+
+    /// Counts what a resumed task weighed against the limit.
+    pub(super) fn count_stored(&mut self, weight: usize) {
+        self.weight_bound += weight;
     }
 
     pub(super) fn begin(&mut self, task: Task) {
@@ -58,7 +70,18 @@ impl Draft {
 
     pub(super) fn apply(&mut self, change: StreamResponse, last: bool) -> Result<()> {
         let no_task = || Error::internal("the turn has no task");
-        self.assembly.as_mut().ok_or_else(no_task)?.apply(&change)?;
+        let assembly = self.assembly.as_mut().ok_or_else(no_task)?;
+        let ends_it = || (change.status()).is_some_and(|status| status.state.is_terminal());
+        if self.weight_bound > self.most_weight && !ends_it() {
+            let (weight, most) = (assembly.task().weight(), self.most_weight);
+            if weight > most {
+                let message = format!("the task has grown past the limit of {most} bytes");
+                return Err(Error::new(ErrorKind::PayloadTooLarge, message));
+            }
+            // Near the limit, a task would otherwise be weighed anew for every event.
+            self.weight_bound = weight.min(most - most / 8);
+        }
+        assembly.apply(&change)?;
         if self.logged {
             self.log(Event::new(change, last));
         }
@@ -83,7 +106,8 @@ impl Draft {
         let snapshot = if ends_turn {
             self.assembly.take().map(Assembly::into_task)
         } else if self.snapshot_weight.is_none_or(outgrown) || shown(state) {
-            self.snapshot_weight = Some(task.weight());
+            self.weight_bound = task.weight();
+            self.snapshot_weight = Some(self.weight_bound);
             self.tail_weight = 0;
             Some(task.clone())
         } else {
@@ -107,7 +131,9 @@ impl Draft {
     }
 
     fn log(&mut self, event: Event) {
-        self.events_weight += event.weight();
+        let weight = event.weight();
+        self.events_weight += weight;
+        self.weight_bound += weight;
         self.events.push(event);
     }
 }

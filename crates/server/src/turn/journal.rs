@@ -15,7 +15,7 @@ use super::draft::{Batch, Draft};
 use crate::notes::{Notes, Standing};
 use crate::runtime::{now_micros, shutting_down, status_update, timestamp};
 use crate::sync::lock;
-use crate::{AgentResult, Outcome};
+use crate::{AgentResult, Limits, Outcome};
 
 /// An agent that computes between writes, and never waits, is made to let them out this often.
 const LONGEST_BURST: Duration = Duration::from_millis(1);
@@ -71,9 +71,11 @@ impl Journal {
         context_id: ContextId,
         notes: Notes,
         logged: bool,
+        limits: &Limits,
     ) -> Self {
         let mut state = State::default();
         state.draft.logged = logged;
+        state.draft.most_weight = limits.task_bytes;
         state.draft.notes_changed = notes.asked.is_some();
         state.draft.notes = notes;
         Self {
@@ -89,15 +91,19 @@ impl Journal {
         assembly: Assembly,
         notes: Notes,
         answer: Option<Message>,
+        limits: &Limits,
     ) -> Result<Self> {
-        let journal = Self::for_new_task(key, assembly.task().context_id.clone(), notes, true);
+        let context_id = assembly.task().context_id.clone();
+        let journal = Self::for_new_task(key, context_id, notes, true, limits);
         let mut state = journal.lock();
-        state.draft.resume(assembly);
+        let weight = state.draft.resume(assembly);
         state.draft.notes_changed = true;
         journal.write_status(&mut state, TaskState::Working, None, None, false)?;
         if let Some(answer) = answer {
             state.write(journal.addressed(answer).into(), false)?;
         }
+        // A task that is too large must still be taken up, so that its turn can fail it.
+        state.draft.count_stored(weight);
         drop(state);
         Ok(journal)
     }

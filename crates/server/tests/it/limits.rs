@@ -1,6 +1,6 @@
 //! What one caller may take of a server.
 
-use a2akit_core::{ErrorKind, Request, Result, TaskState};
+use a2akit_core::{ErrorKind, Message, Request, Result, TaskState};
 use a2akit_server::{Limits, Rate, demo};
 use a2akit_store::MemoryStore;
 use tokio::time::sleep;
@@ -91,4 +91,30 @@ async fn a_store_full_of_unfinished_tasks_refuses_new_ones_and_keeps_the_old() {
         user.cancel(id).await.unwrap();
     }
     user.send("ask").await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_that_streams_without_end_is_stopped() {
+    let user = limited(|limits| limits.task_bytes = 1 << 20);
+    let under = user.send("stream 2000").await.unwrap();
+    assert_eq!(under.status.state, TaskState::Completed);
+    for endless in ["stream", "artifacts"].map(|verb| format!("{verb} {}", u64::MAX)) {
+        let task = user.send(endless).await.unwrap();
+        assert_eq!(task.status.state, TaskState::Failed);
+        assert!((1 << 18..2 << 20).contains(&task.weight()));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn answers_cannot_grow_a_task_without_end() {
+    let user = limited(|limits| limits.task_bytes = 1 << 20);
+    let id = user.send("ask").await.unwrap().id;
+    let mut states = Vec::new();
+    for _ in 0..3 {
+        let parts = vec!["ask".into(), "x".repeat(400 << 10).into()];
+        let task = user.send(Message::user(parts).with_task(&id)).await;
+        states.push(task.unwrap().status.state);
+    }
+    let asked = TaskState::InputRequired;
+    assert_eq!(states, [asked, asked, TaskState::Failed]);
 }
