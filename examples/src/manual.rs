@@ -14,6 +14,7 @@ pages! {
     client: "docs/client.md",
     delegation: "docs/delegation.md",
     gateway: "docs/gateway.md",
+    embedding: "docs/embedding.md",
     grpc: "docs/grpc.md",
     observability: "docs/observability.md",
     readme: "README.md",

@@ -7,7 +7,9 @@ mod crash;
 mod deps;
 mod fuzz;
 mod interop;
+mod package;
 mod shell;
+mod soak;
 
 use clap::Parser;
 
@@ -29,6 +31,10 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Check a2akit against the official Python and JavaScript SDKs.
     Interop(interop::Options),
+    /// Package every crate, and build fresh projects from the packages and from git, by the docs.
+    Package(package::Options),
+    /// Run a million mixed operations and try each limit, and check that nothing is lost or leaks.
+    Soak(soak::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -40,5 +46,7 @@ fn main() -> anyhow::Result<()> {
         Task::Deps(options) => deps::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Interop(options) => interop::run(&options),
+        Task::Package(options) => package::run(&options),
+        Task::Soak(options) => soak::run(&options),
     }
 }

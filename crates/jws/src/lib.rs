@@ -35,6 +35,7 @@ mod remote;
 mod store;
 mod token;
 
+pub use a2akit_core::Origins;
 pub use card::{Signer, VerifiedCard};
 pub use error::{KeyError, SignError, VerifyError};
 pub use key::{Algorithm, KeySet, SigningKey, VerifyingKey};

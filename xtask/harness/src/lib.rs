@@ -12,3 +12,4 @@ mod process;
 pub use job::{Binding, Filter, Job, Pace, Sample, Work};
 pub use measure::{Tally, answer_job, measure, repeat};
 pub use payload::{Chunks, Payload, text_message};
+pub use process::Process;

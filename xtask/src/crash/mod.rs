@@ -4,7 +4,7 @@
 
 mod audit;
 mod callers;
-mod replica;
+pub(crate) mod replica;
 mod webhook;
 
 use std::path::{Path, PathBuf};

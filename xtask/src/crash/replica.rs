@@ -15,15 +15,15 @@ use crate::shell::Background;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(super) struct Replica {
-    pub(super) address: SocketAddr,
+pub(crate) struct Replica {
+    pub(crate) address: SocketAddr,
     command: Command,
     log: PathBuf,
     process: Option<Background>,
 }
 
 impl Replica {
-    pub(super) fn start(program: &Path, store: &str, directory: &Path) -> Result<Self> {
+    pub(crate) fn start(program: &Path, store: &str, directory: &Path) -> Result<Self> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()?));
         let log = directory.join(format!("{}.log", address.port()));
         let mut command = Command::new(program);
@@ -31,6 +31,7 @@ impl Replica {
             .args(["server", "--demo", "--allow-webhooks-to=127.0.0.1"])
             .arg(format!("--listen={address}"))
             .env("A2AKIT_STORE", store)
+            .env_remove("RUST_BACKTRACE")
             .stdout(Stdio::piped())
             .stderr(File::create(&log)?);
         let mut replica = Self {
@@ -43,8 +44,12 @@ impl Replica {
         Ok(replica)
     }
 
+    pub(crate) fn pid(&self) -> Result<u32> {
+        Ok(self.process.as_ref().context("it is dead")?.0.id())
+    }
+
     /// With SIGKILL.
-    pub(super) fn kill(&mut self) -> Result<()> {
+    pub(crate) fn kill(&mut self) -> Result<()> {
         let mut process = self.process.take().context("it is already dead")?;
         let ended = process.0.try_wait()?.is_some();
         ensure!(!ended, "a server ended by itself:\n{}", self.last_words());
