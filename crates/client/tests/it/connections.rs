@@ -183,7 +183,7 @@ async fn a_forwarded_context_keeps_its_own_headers_and_not_its_framing() {
         .unwrap();
     let mut context = Context::default();
     context.uri = "/elsewhere?key=2".parse().unwrap();
-    for name in ["host", "content-length", "a2a-version", "traceparent"] {
+    for name in ["host", "content-length", "a2a-version", "x-request-id"] {
         context.headers.insert(name, 7.into());
     }
     let reply = client
@@ -200,7 +200,7 @@ async fn a_forwarded_context_keeps_its_own_headers_and_not_its_framing() {
     let others = [
         "content-length",
         "a2a-version",
-        "traceparent",
+        "x-request-id",
         "a2a-extensions",
     ];
     let expected = [None, Some("1.0"), Some("7"), Some("urn:a,urn:b")];
