@@ -114,7 +114,7 @@ impl Chat<'_> {
                 ("", _) => {}
                 ("/quit" | "/exit", _) => return self.leave(),
                 ("/new", _) => {
-                    (self.conversation.task_id, self.conversation.context_id) = (None, None)
+                    (self.conversation.task_id, self.conversation.context_id) = (None, None);
                 }
                 ("/wait", Some(id)) => self.turn(Job::Resume(id)).await?,
                 ("/wait", None) => output::print("[no task is open]\n")?,
@@ -315,7 +315,7 @@ impl Viewer for Speech {
             StreamResponse::Message(message) => self.message(message),
             StreamResponse::StatusUpdate(update) => self.status(&update.status),
             StreamResponse::ArtifactUpdate(update) => {
-                self.artifact(&update.artifact, update.append)
+                self.artifact(&update.artifact, update.append);
             }
         }
         if !self.unprinted.is_empty() {

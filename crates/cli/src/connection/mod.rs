@@ -298,7 +298,7 @@ impl Target<'_> {
                 failure if failure.code != Code::Protocol(ErrorKind::VersionNotSupported) => {
                     failure
                 }
-                failure if has_older => failure.hint(
+                failure if has_older && self.flags.a2a_version.is_none() => failure.hint(
                     "to speak protocol 0.3, add --a2a-version 0.3, or set A2ACLI_A2A_VERSION=any",
                 ),
                 failure => failure.hint("choose one of the agent's versions with --a2a-version"),

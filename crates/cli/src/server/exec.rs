@@ -75,7 +75,14 @@ impl Agent for Program {
         let status = tokio::select! {
             biased;
             () = task.canceled() => process.stop().await?,
-            status = process.converse(&input, &task) => status?,
+            outcome = process.converse(&input, &task) => match outcome {
+                Ok(status) => status,
+                // A write may be the first to learn of a cancel.
+                Err(error) => {
+                    process.stop().await?;
+                    return Err(error);
+                }
+            },
         };
         Ok(match status.success() {
             true => task.complete(),

@@ -129,7 +129,7 @@ fn unquote(text: &str, quote: char) -> Result<String, &'static str> {
         }
         match character {
             '\\' if quote == '"' && rest.starts_with(['"', '\\']) => {
-                value.extend(characters.next())
+                value.extend(characters.next());
             }
             _ => value.push(character),
         }
