@@ -40,7 +40,8 @@ pub(crate) struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
-    /// Mixed operations on the memory store. It levels off once it is full, after about 500,000.
+    /// Mixed operations on the memory store. Its memory grows until the store is full, so a much
+    /// shorter run can fail for that alone.
     Memory,
     /// The same on SQLite.
     Sqlite,

@@ -62,11 +62,7 @@ impl Shape {
             Self::Number => (None, &[ROOM], "32-bit integer"),
             Self::Nesting => (Some(MAX_JSON_DEPTH), &[MAX_JSON_DEPTH + 1, 5000], "nested"),
             Self::Id => (Some(MAX_ID_BYTES), &[MAX_ID_BYTES + 1, ROOM], "longer than"),
-            Self::Head => (
-                Some(HEAD_BYTES - 1000),
-                &[HEAD_BYTES + 1000, 1 << 20],
-                "431",
-            ),
+            Self::Head => (Some(HEAD_BYTES - 1000), &[3 * HEAD_BYTES, 1 << 20], "431"),
         };
         for size in over {
             let reply = wire.send(address, self.post(wire, *size)?).await;

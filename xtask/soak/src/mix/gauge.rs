@@ -53,6 +53,6 @@ impl<'a> Gauge<'a> {
 
 impl fmt::Display for Gauge<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} after each round: {:?}", self.name, self.samples)
+        write!(f, "{} {}", self.samples.last().unwrap_or(&0), self.name)
     }
 }

@@ -58,6 +58,9 @@ pub(crate) async fn run(
         for gauge in &mut gauges {
             gauge.sample().await?;
         }
+        let readings: Vec<_> = gauges.iter().map(Gauge::to_string).collect();
+        let (done, readings) = (soak.operations.get(), readings.join(", "));
+        println!("  after {done} operations: {readings}");
     }
     let (operations, events) = (soak.operations.get(), soak.events.get());
     let seconds = began.elapsed().as_secs();
@@ -67,7 +70,6 @@ pub(crate) async fn run(
     if let Some(round) = full_since {
         println!("  the store has been full since round {}", round + 1);
     }
-    gauges.iter().for_each(|gauge| println!("  {gauge}"));
     gauges.iter().try_for_each(Gauge::check_level)
 }
 
