@@ -158,7 +158,7 @@ impl Agent {
         }
         match (&self.client_cert, &self.client_key) {
             (Some(chain), Some(key)) => {
-                http = http.identity(source.file(chain)?, source.file(key)?)
+                http = http.identity(source.file(chain)?, source.file(key)?);
             }
             (Some(one), None) | (None, Some(one)) => {
                 return Err(source.mistake(one.span(), "give both client_cert and client_key"));
