@@ -6,11 +6,9 @@ mod recipe;
 
 use std::path::Path;
 use std::process::Command;
-use std::thread::scope;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
-use self::projects::{PROJECTS, Project, REST};
 use self::recipe::Source;
 use crate::shell;
 
@@ -28,47 +26,22 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let count = archives::make(packages.home())?;
     println!("{count} packages are complete");
     if options.quick {
-        return check(&packages, &REST, build(&packages, &REST));
+        return step(&packages, "a REST-only service", projects::rest);
     }
     let git = Source::Git(scratch.path().join("git"));
     clone_head(&git.home().join(recipe::CLONE))?;
-    let all = [&packages, &git].map(|source| PROJECTS.iter().map(move |project| (source, project)));
-    // Cargo compiles one at a time, but they can resolve and download meanwhile.
-    let passed = scope(|threads| {
-        let start = |(source, project)| {
-            (
-                source,
-                project,
-                threads.spawn(move || build(source, project)),
-            )
-        };
-        let builds: Vec<_> = all.into_iter().flatten().map(start).collect();
-        builds
-            .into_iter()
-            .fold(true, |passed, (source, project, build)| {
-                let built = build.join().unwrap_or_else(|_| bail!("its build panicked"));
-                let outcome = check(source, project, built);
-                outcome
-                    .inspect_err(|error| println!("FAILED: {error:#}"))
-                    .is_ok()
-                    && passed
-            })
-    });
-    ensure!(passed, "a project failed");
+    for source in [packages, git] {
+        step(&source, "the command and its demo", projects::command)?;
+        step(&source, "a REST-only service", projects::rest)?;
+        step(&source, "gRPC beside tonic and sqlx", projects::grpc)?;
+        step(&source, "a verifier of cards", projects::verifier)?;
+    }
     Ok(())
 }
 
-fn build(source: &Source, project: &Project) -> Result<Command> {
-    match project.section {
-        Some(heading) => source.build(project.name, heading),
-        None => source.install(),
-    }
-}
-
-fn check(source: &Source, project: &Project, built: Result<Command>) -> Result<()> {
-    let outcome = built.and_then(|program| (project.check)(source, program));
-    outcome.with_context(|| format!("{} from {source}", project.name))?;
-    println!("{} from {source} works", project.name);
+fn step(source: &Source, name: &str, check: fn(&Source) -> Result<()>) -> Result<()> {
+    check(source).with_context(|| format!("{name}, from {source}"))?;
+    println!("from {source}: {name} works");
     Ok(())
 }
 

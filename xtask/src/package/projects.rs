@@ -14,51 +14,27 @@ use crate::shell::{self, Background};
 
 const ANY_PORT: &str = "127.0.0.1:0";
 
-pub(super) struct Project {
-    pub(super) name: &'static str,
-    /// Its heading in `docs/embedding.md`. The command has none, and is installed instead.
-    pub(super) section: Option<&'static str>,
-    pub(super) check: fn(&Source, Command) -> Result<()>,
-}
-
-pub(super) const REST: Project = Project {
-    name: "rest-service",
-    section: Some("A REST-only service"),
-    check: rest,
-};
-
-const VERIFIER: Project = Project {
-    name: "verifier",
-    section: Some("A gateway that only verifies cards"),
-    check: verifier,
-};
-
-/// The command is first, because the checks of the last two use it.
-pub(super) static PROJECTS: [Project; 4] = [
-    Project {
-        name: "a2akit",
-        section: None,
-        check: demo,
-    },
-    REST,
-    Project {
-        name: "grpc-host",
-        section: Some("gRPC beside tonic and sqlx"),
-        check: grpc,
-    },
-    VERIFIER,
-];
-
-fn demo(source: &Source, mut command: Command) -> Result<()> {
-    let (_demo, url) = serve(command.args(["server", "--demo", "--listen", ANY_PORT]))?;
+/// Installs the command, which [`grpc`] and [`verifier`] then use.
+pub(super) fn command(source: &Source) -> Result<()> {
+    source.install()?;
+    let (_demo, url) = serve(
+        source
+            .a2akit()
+            .args(["server", "--demo", "--listen", ANY_PORT]),
+    )?;
     for binding in ["jsonrpc", "rest", "grpc"] {
         check_hello(&send(source, ["-a", &url], binding)?, "hello")?;
     }
     Ok(())
 }
 
-fn rest(source: &Source, mut program: Command) -> Result<()> {
-    check_lacks(source, REST.name, &["tonic", "rustls", "a2akit-jsonrpc"])?;
+pub(super) fn rest(source: &Source) -> Result<()> {
+    let mut program = source.build("rest-service", "A REST-only service")?;
+    check_lacks(
+        source,
+        "rest-service",
+        &["tonic", "rustls", "a2akit-jsonrpc"],
+    )?;
     let (_service, url) = serve(program.arg(ANY_PORT))?;
     let message = json!({"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "hello"}]});
     let body = json!({"message": message}).to_string();
@@ -73,13 +49,15 @@ fn rest(source: &Source, mut program: Command) -> Result<()> {
     check_hello(&Received::read(&stream)?.body, "HELLO")
 }
 
-fn grpc(source: &Source, mut program: Command) -> Result<()> {
+pub(super) fn grpc(source: &Source) -> Result<()> {
+    let mut program = source.build("grpc-host", "gRPC beside tonic and sqlx")?;
     let (_host, url) = serve(program.arg(ANY_PORT))?;
     check_hello(&send(source, ["-e", &url], "grpc")?, "HELLO")
 }
 
-fn verifier(source: &Source, mut program: Command) -> Result<()> {
-    check_lacks(source, VERIFIER.name, &["tokio", "hyper"])?;
+pub(super) fn verifier(source: &Source) -> Result<()> {
+    let mut program = source.build("verifier", "A gateway that only verifies cards")?;
+    check_lacks(source, "verifier", &["tokio", "hyper"])?;
     let (url, file) = (
         "https://ledger.example.com",
         source.home().join("card.json"),

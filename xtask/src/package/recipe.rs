@@ -23,13 +23,12 @@ impl Source {
         home
     }
 
-    /// Runs the tutorial's `cargo install`, and gives the command.
-    pub(super) fn install(&self) -> Result<Command> {
+    /// Runs the tutorial's `cargo install`.
+    pub(super) fn install(&self) -> Result<()> {
         let section = section("tutorial.md", "Set up")?;
         let line = section.lines().find(|it| it.starts_with("cargo install"));
         let mut install = self.command(line.context("nothing is installed")?, self.home());
-        shell::run(install.args(["--debug", "--root"]).arg(self.home()))?;
-        Ok(self.a2akit())
+        shell::run(install.args(["--debug", "--root"]).arg(self.home()))
     }
 
     /// The installed command.
@@ -43,9 +42,7 @@ impl Source {
     /// that it links to. Gives its program, set to run in this source's directory.
     pub(super) fn build(&self, name: &str, heading: &str) -> Result<Command> {
         let (section, project) = (section("embedding.md", heading)?, self.home().join(name));
-        let unique = format!("{name}-from-{self}");
-        let new = format!("cargo new --vcs none --name {unique} {name}");
-        shell::run(&mut self.command(&new, self.home()))?;
+        shell::run(&mut self.command(&format!("cargo new --vcs none {name}"), self.home()))?;
         for line in block(&section, "sh").context("no commands")?.lines() {
             shell::run(&mut self.command(line, &project))?;
         }
@@ -58,7 +55,7 @@ impl Source {
         };
         fs::write(project.join("src/main.rs"), code)?;
         shell::run(&mut self.command("cargo build", &project))?;
-        let mut program = Command::new(target().join("debug").join(unique));
+        let mut program = Command::new(target().join("debug").join(name));
         program.current_dir(self.home());
         Ok(program)
     }
@@ -87,8 +84,8 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Packages(_) => "packages",
-            Self::Git(_) => "git",
+            Self::Packages(_) => "the packages",
+            Self::Git(_) => "a git URL",
         })
     }
 }
