@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use a2akit_core::{Caller, Context, Result, Role, TaskState};
 use a2akit_store::Lease;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::agent::turn::Origin;
 use crate::notes::{Notes, Standing};
@@ -16,46 +16,68 @@ use crate::{Turn, turn};
 
 const CLAIMED_AT_ONCE: usize = 1024;
 /// After the store has been away every lease looks dead, so their holders get this long to renew.
-const AMNESTY: Duration = Duration::from_secs(4);
+/// It outlasts a call that was hanging when the store came back.
+const AMNESTY: Duration = Duration::from_secs(6);
+/// This long between answers means that the store or this process stood still, even with no error.
+const SILENCE: Duration = Duration::from_secs(6);
 const TIDYING: Duration = Duration::from_secs(10);
 
+struct Keeper {
+    renew_at: Instant,
+    answered_at: Instant,
+    amnesty_until: Instant,
+}
+
 pub(crate) async fn keep_leases(runtime: Weak<Runtime>) {
-    let (mut renew_at, mut claim_from) = (Instant::now(), Instant::now() + 2 * SWEEP);
-    let mut pause = SWEEP;
+    let now = Instant::now();
+    let mut keeper = Keeper {
+        renew_at: now,
+        answered_at: now,
+        // A process that has just started cannot know whether the store has only just come back.
+        amnesty_until: now + AMNESTY,
+    };
+    let mut sweep_at = now + SWEEP;
     loop {
-        sleep(std::mem::replace(&mut pause, SWEEP)).await;
+        sleep_until(sweep_at).await;
         let Some(runtime) = runtime.upgrade() else {
             return;
         };
-        let began = Instant::now();
-        let sweep = async {
-            if began >= renew_at {
-                runtime.store.renew(&own_leases(&runtime), LEASE).await?;
-                renew_at = began + RENEWAL;
-            }
-            // A slow answer means that the store was away, even if it gave no error.
-            if began.elapsed() > RENEWAL {
-                claim_from = Instant::now() + AMNESTY;
-            }
-            if runtime.is_draining() {
-                return Ok(0);
-            }
-            // Asking for nothing still finds out whether the store is there.
-            let limit = if began >= claim_from {
-                CLAIMED_AT_ONCE
-            } else {
-                0
-            };
-            claim(&runtime, limit).await
-        };
-        match sweep.await {
-            Ok(CLAIMED_AT_ONCE) => pause = SWEEP / 10,
+        sweep_at = Instant::now() + SWEEP;
+        match keeper.sweep(&runtime).await {
+            Ok(CLAIMED_AT_ONCE) => sweep_at = Instant::now() + SWEEP / 10,
             Ok(_) => {}
             Err(error) => {
                 tracing::warn!(?error, "could not reach the store");
-                (renew_at, claim_from) = (began, Instant::now() + AMNESTY);
+                let now = Instant::now();
+                (keeper.renew_at, keeper.amnesty_until) = (now, now + AMNESTY);
             }
         }
+    }
+}
+
+impl Keeper {
+    /// Says how many tasks were due.
+    async fn sweep(&mut self, runtime: &Arc<Runtime>) -> Result<usize> {
+        let began = Instant::now();
+        if began >= self.renew_at {
+            runtime.store.renew(&own_leases(runtime), LEASE).await?;
+            self.renew_at = began + RENEWAL;
+        }
+        if runtime.is_draining() {
+            return Ok(0);
+        }
+        // In an amnesty a claim only puts tasks off until its end. That keeps them from the
+        // replicas that noticed nothing, and goes on failing while a full disk stops renewals.
+        let amnesty = self.amnesty_until.saturating_duration_since(Instant::now());
+        let hold = if amnesty.is_zero() { LEASE } else { amnesty };
+        let due = runtime.store.claim(hold, CLAIMED_AT_ONCE).await?;
+        let (count, now) = (due.len(), Instant::now());
+        if now - std::mem::replace(&mut self.answered_at, now) > SILENCE {
+            self.amnesty_until = now + AMNESTY;
+        } else if amnesty.is_zero() && count > 0 {
+            take_over_all(runtime, due);
+        }
+        Ok(count)
     }
 }
 
@@ -90,23 +112,18 @@ fn own_leases(runtime: &Runtime) -> Vec<Lease> {
     turns.iter().filter_map(|turn| turn.lease()).collect()
 }
 
-async fn claim(runtime: &Arc<Runtime>, limit: usize) -> Result<usize> {
-    let due = runtime.store.claim(LEASE, limit).await?;
-    let count = due.len();
-    if count > 0 {
-        let own = own_leases(runtime).into_iter().map(|lease| lease.key);
-        let own: std::collections::HashSet<_> = own.collect();
-        for lease in due.into_iter().filter(|lease| !own.contains(&lease.key)) {
-            let runtime = runtime.clone();
-            tokio::spawn(async move {
-                if let Err(error) = take_over(runtime, lease).await {
-                    // The claim runs out, and the task falls due again.
-                    tracing::warn!(?error, "could not take over a task");
-                }
-            });
-        }
+fn take_over_all(runtime: &Arc<Runtime>, due: Vec<Lease>) {
+    let own = own_leases(runtime).into_iter().map(|lease| lease.key);
+    let own: std::collections::HashSet<_> = own.collect();
+    for lease in due.into_iter().filter(|lease| !own.contains(&lease.key)) {
+        let runtime = runtime.clone();
+        tokio::spawn(async move {
+            if let Err(error) = take_over(runtime, lease).await {
+                // The claim runs out, and the task falls due again.
+                tracing::warn!(?error, "could not take over a task");
+            }
+        });
     }
-    Ok(count)
 }
 
 async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result<()> {
@@ -137,6 +154,9 @@ async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result
         return Ok(());
     }
 
+    if runtime.is_draining() {
+        return Ok(());
+    }
     tracing::info!(task_id = key.id.as_str(), "running a turn again");
     notes.standing = Standing::Running;
     let mut context = Context::default();

@@ -130,6 +130,10 @@ impl Call<'_> {
             (journal, committer, Origin::New { durable }, 0)
         };
 
+        // A drain that began while the store was being asked does not know of this turn.
+        if runtime.is_draining() {
+            return Err(shutting_down());
+        }
         let events = follow.stream.take().map(|permit| {
             let events = Subscription::new(runtime, key.clone(), Some(permit));
             events.start_after(first_seq);

@@ -159,17 +159,26 @@ impl Committer {
         tracing::warn!(?error, "could not store a task");
         let (mut pause, mut waited) = (FIRST_RETRY, Duration::ZERO);
         while error.kind() == ErrorKind::Unavailable {
-            if waited >= CALLER_PATIENCE {
-                if !self.holds_task {
-                    // Nobody has been told of this turn. If it was stored, its lease will run out.
-                    return Err(error);
-                }
+            let too_late = waited >= CALLER_PATIENCE;
+            let withdrawn = too_late && !self.holds_task;
+            if withdrawn && self.head.is_none() && commit.message_id.is_none() {
+                // Nobody will come back for this task. If it was stored, its lease will run out.
+                return Err(error);
+            } else if withdrawn {
+                self.tell(Err(error.clone()));
+            } else if too_late {
                 let task_id = commit.key.id.as_str();
-                self.tell(Err(error.with_metadata("taskId", task_id)));
+                self.tell(Err(error.clone().with_metadata("taskId", task_id)));
             }
             tokio::time::sleep(pause).await;
             (pause, waited) = ((pause * 2).min(SWEEP), waited + pause);
-            match self.commit_again(runtime, commit).await {
+            // A refused message is not stored later. But if it already was, it cannot be sent
+            // again, and its task would fail without this turn.
+            let outcome = match withdrawn {
+                true => self.look_for(runtime, commit).await,
+                false => self.commit_again(runtime, commit).await,
+            };
+            match outcome {
                 Ok(committed) => return Ok(committed),
                 Err(again) => error = again,
             }
@@ -183,12 +192,15 @@ impl Committer {
         Ok(Committed::Conflict)
     }
 
-    /// An earlier try may have been made with only its acknowledgement lost.
     async fn commit_again(&self, runtime: &Runtime, commit: &Commit) -> Result<Committed> {
-        let committed = runtime.commit(commit).await?;
-        if committed != Committed::Conflict {
-            return Ok(committed);
+        match runtime.commit(commit).await? {
+            Committed::Conflict => self.look_for(runtime, commit).await,
+            committed => Ok(committed),
         }
+    }
+
+    /// An earlier try may have been made with only its acknowledgement lost.
+    async fn look_for(&self, runtime: &Runtime, commit: &Commit) -> Result<Committed> {
         let head = Head {
             epoch: commit.epoch,
             seq: self.head.unwrap_or_default().seq + commit.events.len() as u64,

@@ -17,6 +17,15 @@ use tokio::time::{Instant, sleep, sleep_until};
 pub(crate) struct Database {
     pub(crate) store: MemoryStore,
     pub(crate) logs: Arc<Mutex<HashMap<TaskId, Vec<Event>>>>,
+    /// When each event of a log was committed.
+    pub(crate) times: Arc<Mutex<HashMap<TaskId, Vec<Instant>>>>,
+    outage: Arc<Mutex<Outage>>,
+}
+
+#[derive(Default)]
+struct Outage {
+    after_next_commit: Option<Duration>,
+    until: Option<Instant>,
 }
 
 #[derive(Clone)]
@@ -30,6 +39,7 @@ struct Faults {
     dice: Option<Rng>,
     frozen_until: Instant,
     refusing_until: Instant,
+    full_until: Instant,
 }
 
 impl Database {
@@ -38,10 +48,28 @@ impl Database {
             dice: None,
             frozen_until: Instant::now(),
             refusing_until: Instant::now(),
+            full_until: Instant::now(),
         };
         Link {
             database: self.clone(),
             faults: Arc::new(Mutex::new(faults)),
+        }
+    }
+
+    /// The next commit is made, and then the store is away before it can say so.
+    pub(crate) fn crash_after_next_commit(&self, time: Duration) {
+        self.outage.lock().unwrap().after_next_commit = Some(time);
+    }
+
+    fn record(&self, commit: &Commit) {
+        let (id, now) = (&commit.key.id, Instant::now());
+        let (mut logs, mut times) = (self.logs.lock().unwrap(), self.times.lock().unwrap());
+        let log = logs.entry(id.clone()).or_default();
+        log.extend(commit.events.iter().cloned());
+        times.entry(id.clone()).or_default().resize(log.len(), now);
+        let mut outage = self.outage.lock().unwrap();
+        if let Some(time) = outage.after_next_commit.take() {
+            outage.until = Some(now + time);
         }
     }
 }
@@ -66,6 +94,18 @@ impl Link {
         self.faults.lock().unwrap().refusing_until = Instant::now() + time;
     }
 
+    /// As on a full disk, commits fail, and so do claims and renewals that have something to write.
+    pub(crate) fn fill(&self, time: Duration) {
+        self.faults.lock().unwrap().full_until = Instant::now() + time;
+    }
+
+    fn check_space(&self, writes: bool) -> Result<()> {
+        if writes && self.faults.lock().unwrap().full_until > Instant::now() {
+            return Err(Error::new(ErrorKind::Unavailable, "the disk is full"));
+        }
+        Ok(())
+    }
+
     fn roll(&self, sides: u64) -> Option<u64> {
         let dice = &mut self.faults.lock().unwrap().dice;
         dice.as_mut().map(|dice| dice.u64(..sides))
@@ -81,7 +121,8 @@ impl Link {
             sleep_until(frozen_until).await;
         }
         let refused = self.faults.lock().unwrap().refusing_until > Instant::now();
-        if refused || self.roll(60) == Some(0) {
+        let down = self.database.outage.lock().unwrap().until > Some(Instant::now());
+        if refused || down || self.roll(60) == Some(0) {
             return Err(Error::new(ErrorKind::Unavailable, "the store is away"));
         }
         Ok(())
@@ -103,11 +144,10 @@ impl Link {
 impl Store for Link {
     fn commit<'a>(&'a self, commit: &'a Commit) -> BoxFuture<'a, Result<Committed>> {
         self.cross(move |store| async move {
+            self.check_space(true)?;
             let committed = store.commit(commit).await?;
             if let Committed::Done { .. } = committed {
-                let mut logs = self.database.logs.lock().unwrap();
-                let log = logs.entry(commit.key.id.clone()).or_default();
-                log.extend(commit.events.iter().cloned());
+                self.database.record(commit);
             }
             Ok(committed)
         })
@@ -131,11 +171,20 @@ impl Store for Link {
     }
 
     fn claim(&self, hold: Duration, limit: usize) -> BoxFuture<'_, Result<Vec<Lease>>> {
-        self.cross(move |store| store.claim(hold, limit))
+        self.cross(move |store| async move {
+            if let Err(full) = self.check_space(true) {
+                let due = store.claim(Duration::ZERO, limit).await?;
+                return if due.is_empty() { Ok(due) } else { Err(full) };
+            }
+            store.claim(hold, limit).await
+        })
     }
 
     fn renew<'a>(&'a self, leases: &'a [Lease], hold: Duration) -> BoxFuture<'a, Result<()>> {
-        self.cross(move |store| store.renew(leases, hold))
+        self.cross(move |store| async move {
+            self.check_space(!leases.is_empty())?;
+            store.renew(leases, hold).await
+        })
     }
 
     fn sent<'a>(

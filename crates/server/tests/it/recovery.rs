@@ -6,7 +6,7 @@ use a2akit_core::{ErrorKind, Message, TaskState};
 use a2akit_server::{AgentResult, Limits, Server, Turn, demo};
 use tokio::time::{Instant, sleep};
 
-use crate::link::Database;
+use crate::link::{Database, Link};
 use crate::support::{Receiver, User, hooked, reason, seconds};
 
 #[tokio::test(start_paused = true)]
@@ -55,7 +55,7 @@ async fn counter(turn: Turn) -> AgentResult {
     Ok(task.complete())
 }
 
-fn rerunning(link: crate::link::Link) -> User {
+fn rerunning(link: Link) -> User {
     let builder = Server::builder(demo::card(), counter).store(link);
     User::of(builder.rerun_after_crash(1).build())
 }
@@ -108,6 +108,51 @@ async fn an_outage_of_the_store_longer_than_a_lease_loses_no_task() {
     let task = other.get(&id).await;
     assert_eq!(task.status.state, TaskState::Completed);
     assert_eq!(task.text(), "0 1 2 3 ");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_is_slow_to_get_the_store_back_keeps_its_tasks() {
+    for upset in [Link::refuse, Link::freeze, Link::fill] {
+        for back_after in 30..38 {
+            let database = Database::default();
+            let links = [database.link(), database.link()];
+            let [runner, idle] =
+                (links.clone()).map(|link| User::of(demo::builder().store(link).build()));
+            let id = runner.start("sleep 100000").await;
+            sleep(Duration::from_millis(10_500)).await;
+            upset(&links[0], seconds(back_after + 4));
+            upset(&links[1], seconds(back_after));
+            sleep(seconds(100)).await;
+            assert_eq!(idle.state(&id).await, TaskState::Completed);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_was_stored_as_the_store_crashed_is_still_worked_on() {
+    let database = Database::default();
+    let user = User::of(demo::builder().store(database.link()).deduplicate().build());
+    let asked = user.send("ask").await.unwrap().id;
+    let answer = Message::user("blue").with_task(asked);
+    for (message, result) in [(answer, "blue"), (Message::user("sleep 10"), "done")] {
+        database.crash_after_next_commit(seconds(30));
+        let refusal = user.send(message.clone()).await.unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::Unavailable);
+        sleep(seconds(60)).await;
+        assert_eq!(user.send(message).await.unwrap().text(), result);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_was_refused_and_not_stored_leaves_its_task_waiting() {
+    let link = Database::default().link();
+    let user = User::of(demo::builder().store(link.clone()).build());
+    let id = user.send("ask").await.unwrap().id;
+    link.fill(seconds(30));
+    let answer = user.send(Message::user("blue").with_task(&id)).await;
+    assert_eq!(answer.unwrap_err().kind(), ErrorKind::Unavailable);
+    sleep(seconds(60)).await;
+    assert_eq!(user.state(&id).await, TaskState::InputRequired);
 }
 
 #[tokio::test(start_paused = true)]

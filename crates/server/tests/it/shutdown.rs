@@ -1,6 +1,6 @@
 //! Draining a server.
 
-use a2akit_core::{ErrorKind, TaskState};
+use a2akit_core::{ErrorKind, Message, TaskState};
 use a2akit_server::demo;
 use tokio::time::{Instant, sleep};
 
@@ -35,8 +35,21 @@ async fn a_turn_that_may_be_rerun_is_handed_to_another_replica_at_once() {
     let replica =
         || User::of((demo::builder().store(database.link()).rerun_after_crash(1)).build());
     let (leaving, staying) = (replica(), replica());
+    sleep(seconds(10)).await;
     let id = leaving.start("sleep 30000").await;
     leaving.server.shutdown(seconds(5)).await;
     sleep(seconds(32)).await;
     assert_eq!(staying.get(&id).await.text(), "done");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_the_drain_overtakes_is_refused_and_its_task_still_waits() {
+    let link = Database::default().link();
+    let user = User::of(demo::builder().store(link.clone()).build());
+    let id = user.send("ask").await.unwrap().id;
+    link.freeze(seconds(1));
+    let answer = user.send(Message::user("blue").with_task(&id));
+    let (refused, ()) = tokio::join!(biased; answer, user.server.shutdown(seconds(10)));
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(user.state(&id).await, TaskState::InputRequired);
 }

@@ -5,29 +5,58 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use a2akit_core::{Assembly, Event, EventStream, Message, Request, StreamResponse, TaskId};
+use a2akit_core::{
+    Assembly, Event, EventStream, Message, Request, StreamResponse, TaskId, TaskState,
+};
 use a2akit_server::{AgentResult, Limits, Server, Turn, demo};
 use fastrand::Rng;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::link::{Database, Link};
 use crate::support::{Receiver, User, hooked, seconds};
+
+const WAITING_TIME: Duration = Duration::from_secs(40);
 
 #[test]
 fn every_task_ends_once_and_every_reader_sees_its_log() {
     let mut endings = HashMap::<String, usize>::new();
     for seed in 0..60 {
-        println!("seed {seed}");
-        fastrand::seed(seed);
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.enable_time().start_paused(true).build().unwrap();
-        for ending in runtime.block_on(simulate(seed)).check() {
+        for ending in run(seed, Trouble::Replicas).check() {
             *endings.entry(ending).or_default() += 1;
         }
     }
     for ending in ["Completed", "Canceled", "Failed"] {
         assert!(endings[ending] > 30, "{endings:?}");
     }
+}
+
+#[test]
+fn while_every_replica_lives_no_task_that_a_caller_knows_of_is_taken_for_dead() {
+    for seed in 0..60 {
+        let cluster = run(seed, Trouble::Store);
+        cluster.check();
+        let logs = cluster.database.logs.lock().unwrap();
+        for seen in cluster.streams.lock().unwrap().iter() {
+            let log = &logs[seen[0].task_id().unwrap()];
+            assert!(!was_taken_for_dead(log), "{log:#?}");
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Trouble {
+    /// One at a time, they crash, stall, lose the store or shut down.
+    Replicas,
+    /// It stalls, crashes or fills up for all, and they get it back at different moments.
+    Store,
+}
+
+fn run(seed: u64, trouble: Trouble) -> Cluster {
+    println!("seed {seed}");
+    fastrand::seed(seed);
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(simulate(seed, trouble))
 }
 
 /// Writes chunks that say which run wrote them, and asks a question if told to.
@@ -54,12 +83,16 @@ struct Cluster {
     streams: Arc<Mutex<Vec<Vec<Event>>>>,
 }
 
-async fn simulate(seed: u64) -> Cluster {
+async fn simulate(seed: u64, trouble: Trouble) -> Cluster {
     let mut rng = Rng::with_seed(seed);
     let cluster = Cluster {
         database: Database::default(),
         receiver: Receiver::answering(|earlier| if earlier % 7 == 3 { 503 } else { 200 }),
-        reruns: rng.u32(..3),
+        reruns: match trouble {
+            Trouble::Replicas => rng.u32(..3),
+            // A rerun would hide that a task was taken from a live runner.
+            Trouble::Store => 0,
+        },
         replicas: Arc::default(),
         streams: Arc::default(),
     };
@@ -67,14 +100,9 @@ async fn simulate(seed: u64) -> Cluster {
     for _ in 0..20 {
         tokio::spawn(cluster.clone().converse(rng.fork()));
         sleep(Duration::from_millis(rng.u64(..4000))).await;
-        let victim = &mut cluster.replicas.lock().unwrap()[rng.usize(..3)];
-        match rng.u8(..12) {
-            0 => std::mem::replace(victim, cluster.replica(rng.u64(..)))
-                .1
-                .crash(),
-            1 => victim.1.freeze(seconds(rng.u64(..30))),
-            2 => victim.1.refuse(seconds(rng.u64(..20))),
-            _ => {}
+        match trouble {
+            Trouble::Replicas => cluster.upset_a_replica(&mut rng),
+            Trouble::Store => cluster.upset_the_store(&mut rng).await,
         }
     }
     sleep(seconds(400)).await;
@@ -82,9 +110,44 @@ async fn simulate(seed: u64) -> Cluster {
 }
 
 impl Cluster {
+    fn upset_a_replica(&self, rng: &mut Rng) {
+        let victim = &mut self.replicas.lock().unwrap()[rng.usize(..3)];
+        match rng.u8(..14) {
+            0 => (std::mem::replace(victim, self.replica(rng.u64(..))).1).crash(),
+            1 => victim.1.freeze(seconds(rng.u64(..30))),
+            2 => victim.1.refuse(seconds(rng.u64(..20))),
+            3 => {
+                let (user, link) = std::mem::replace(victim, self.replica(rng.u64(..)));
+                let grace = seconds(rng.u64(..8));
+                tokio::spawn(async move {
+                    user.server.shutdown(grace).await;
+                    link.crash();
+                });
+            }
+            _ => {}
+        }
+    }
+
+    async fn upset_the_store(&self, rng: &mut Rng) {
+        // Longer than a lease: an idle replica learns of a full disk only once a task is due.
+        let time = seconds(rng.u64(14..30));
+        let upset = match rng.u8(..16) {
+            0 => Link::freeze,
+            1 => Link::refuse,
+            2 => Link::fill,
+            3 => return self.database.crash_after_next_commit(time),
+            _ => return,
+        };
+        for (_, link) in self.replicas.lock().unwrap().iter() {
+            let lag = Duration::from_millis(rng.u64(..2000));
+            upset(link, time + lag);
+        }
+        sleep(time + seconds(6)).await;
+    }
+
     fn replica(&self, seed: u64) -> (User, Link) {
         let (link, mut limits) = (self.database.link().flaky(seed), Limits::default());
-        limits.waiting_time = seconds(40);
+        limits.waiting_time = WAITING_TIME;
         let builder = Server::builder(demo::card(), agent).store(link.clone());
         let builder = builder.webhooks(self.receiver.clone()).limits(limits);
         (
@@ -142,6 +205,9 @@ impl Cluster {
             let log = &logs[seen[0].task_id().unwrap()];
             assert!(is_window_of(log, seen), "{seen:#?} is no part of {log:#?}");
         }
+        for (id, times) in self.database.times.lock().unwrap().iter() {
+            check_question_had_its_time(&logs[id], times);
+        }
         let ending = |log: &Vec<Event>| {
             let ends = |event: &Event| event.status().is_some_and(|it| it.state.is_terminal());
             assert_eq!(log.iter().position(ends), Some(log.len() - 1), "{log:#?}");
@@ -187,6 +253,25 @@ fn check_runners_take_turns(log: &[Event]) {
             latest = Some((run, number));
         }
     }
+}
+
+fn check_question_had_its_time(log: &[Event], times: &[Instant]) {
+    if let ([.., question, end], [.., asked, ended]) = (log, times)
+        && state(question) == Some(TaskState::InputRequired)
+        && state(end) == Some(TaskState::Failed)
+    {
+        assert!(*ended - *asked >= WAITING_TIME, "{log:#?}");
+    }
+}
+
+/// The agent never fails, so a failure that follows no question is the runtime's doing.
+fn was_taken_for_dead(log: &[Event]) -> bool {
+    matches!(log, [.., before, end]
+        if state(end) == Some(TaskState::Failed) && state(before) != Some(TaskState::InputRequired))
+}
+
+fn state(event: &Event) -> Option<TaskState> {
+    event.status().map(|status| status.state)
 }
 
 fn published(log: &[Event]) -> impl Iterator<Item = &Event> {
