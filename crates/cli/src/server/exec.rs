@@ -11,11 +11,13 @@ use a2akit::{
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 /// How long a canceled program has between SIGTERM and SIGKILL.
 const CLEAN_UP: Duration = Duration::from_secs(2);
 /// What a pipe holds on Linux.
 const CHUNK_BYTES: usize = 64 << 10;
+const OTHER_AGENTS: [&str; 2] = ["demo", "proxy"];
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,16 +32,16 @@ pub(super) struct Args {
     exec: Option<String>,
 
     /// The name in the card of --exec
-    #[arg(long, default_value = "Program", conflicts_with = "demo")]
+    #[arg(long, default_value = "Program", conflicts_with_all = OTHER_AGENTS)]
     name: String,
 
     /// The description in the card of --exec
-    #[arg(long, value_name = "TEXT", conflicts_with = "demo")]
+    #[arg(long, value_name = "TEXT", conflicts_with_all = OTHER_AGENTS)]
     #[arg(default_value = "Gives a message to a program, and streams its output")]
     description: String,
 
     /// How many copies of --exec run at once; other tasks wait
-    #[arg(long, value_name = "N", default_value = "32", conflicts_with = "demo")]
+    #[arg(long, value_name = "N", default_value = "32", conflicts_with_all = OTHER_AGENTS)]
     max_processes: NonZeroU16,
 }
 
@@ -145,7 +147,7 @@ impl Process {
         input: &[u8],
         task: &RunningTask,
     ) -> Result<ExitStatus, AgentError> {
-        let pipes = self.child.stdin.take().zip(self.child.stdout.take());
+        let pipes = self.child.stdin.take().zip(self.child.stdout.as_mut());
         let (mut stdin, stdout) = pipes.ok_or("the program has no pipes")?;
         let feed = async move {
             // A program may end, or close its stdin, without reading it.
@@ -159,13 +161,26 @@ impl Process {
     async fn stop(&mut self) -> std::io::Result<ExitStatus> {
         #[cfg(unix)]
         self.signal(rustix::process::Signal::TERM);
-        if tokio::time::timeout(CLEAN_UP, self.child.wait())
-            .await
-            .is_err()
-        {
-            self.child.start_kill()?;
-        }
+        let stdout = self.child.stdout.take();
+        // A closed or full pipe would stop a program that prints while it cleans up.
+        let discard = async {
+            if let Some(mut stdout) = stdout {
+                let _ = tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await;
+            }
+        };
+        let _ = timeout(CLEAN_UP, async { tokio::join!(discard, self.ended()) }).await;
+        // It fails if the shell has ended already.
+        let _ = self.child.start_kill();
         self.child.wait().await
+    }
+
+    /// The shell ends on SIGTERM at once, while the programs that it started still clean up.
+    async fn ended(&mut self) {
+        let _ = self.child.wait().await;
+        #[cfg(unix)]
+        while (self.group).is_some_and(|it| rustix::process::test_kill_process_group(it).is_ok()) {
+            tokio::time::sleep(CLEAN_UP / 100).await;
+        }
     }
 
     #[cfg(unix)]
@@ -185,7 +200,7 @@ impl Drop for Process {
 }
 
 /// Sends output as text, and as bytes from the first that is not UTF-8.
-async fn relay(mut stdout: ChildStdout, mut artifact: ArtifactWriter) -> Result<(), AgentError> {
+async fn relay(stdout: &mut ChildStdout, mut artifact: ArtifactWriter) -> Result<(), AgentError> {
     let raw = |bytes: &[u8]| Part::raw(bytes.to_vec()).with_media_type("application/octet-stream");
     let mut unsent = Vec::with_capacity(CHUNK_BYTES);
     let mut is_text = true;

@@ -92,7 +92,9 @@ fn a_cancel_or_a_shutdown_ends_the_program_and_its_children() {
 #[test]
 fn a_cancel_lets_the_program_clean_up_and_the_next_task_begin() {
     let home = Home::new();
-    let script = "trap \"touch cleaned; exit\" TERM; touch $A2A_TASK_ID; sleep 600 & wait";
+    // The program outlives the shell that started it, and prints while it cleans up.
+    let script = "(trap \"sleep 0.1; echo bye; touch cleaned; exit\" TERM; touch $A2A_TASK_ID; \
+                  sleep 600 & wait); true";
     let mut agent = home.serve(&format!("--max-processes 1 --grace 0 --exec '{script}'"));
     let send = || {
         home.run(&format!("send -a {} --async hi", agent.url))
