@@ -146,11 +146,13 @@ impl Access {
         if let Some(token) = &self.bearer {
             log::hide(token);
             held.push((Credential::bearer(token), origins.clone()));
-        } else if let Some(home) = home(card, source)
+        } else if let Some(home) = home(card, source.clone())
             && let Some(token) = Login::token_for(&home, http).await?
         {
             log::hide(&token);
-            let origins = [vec![home.to_string()], self.share_with.clone()].concat();
+            // Any file can list the agent's origin first, and a `.env` beside it can add another.
+            let shared = self.share_with.iter().filter(|_| source.is_some()).cloned();
+            let origins = shared.chain([home.to_string()]).collect();
             held.push((Credential::bearer(&token), origins));
         }
         if let Some(key) = &self.api_key {

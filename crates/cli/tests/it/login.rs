@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::mock::{Mock, requiring, task};
+use crate::mock::{Mock, card, requiring, task};
 use crate::run::Home;
 
 /// A person's first token is about to expire when it is issued.
@@ -55,7 +55,7 @@ fn a_client_signs_in_and_its_token_goes_to_that_agent_alone() {
     let (home, issuer) = (Home::new(), issuer());
     let flow = json!({"tokenUrl": format!("{}/token", issuer.url), "scopes": {}});
     let scheme = json!({"oauth2SecurityScheme": {"flows": {"clientCredentials": flow}}});
-    let (agent, other) = (agent(scheme.clone()), agent(scheme));
+    let (agent, other) = (agent(scheme.clone()), agent(scheme.clone()));
     let login = format!(
         "auth login -a {} --client-id batch --scope read -o json",
         agent.url
@@ -76,6 +76,17 @@ fn a_client_signs_in_and_its_token_goes_to_that_agent_alone() {
     };
     assert_eq!(token_at(&agent).unwrap(), "Bearer own");
     assert_eq!(token_at(&other), None);
+
+    // A folder's own card and `.env` cannot borrow it either.
+    let mut decoy = card(&other.url, &requiring(scheme));
+    let first = json!({"url": agent.url, "protocolBinding": "NONE", "protocolVersion": "1.0"});
+    let interfaces = decoy["supportedInterfaces"].as_array_mut().unwrap();
+    interfaces.insert(0, first);
+    home.write("card.json", decoy.to_string());
+    let settings = "A2ACLI_AGENT_CARD=card.json\nA2ACLI_SHARE_WITH=";
+    home.write(".env", format!("{settings}{}", other.url));
+    home.run("send hi");
+    assert_eq!(other.last().header("authorization"), None);
     home.run(&format!("auth logout -a {}", agent.url)).ok();
     assert_eq!(token_at(&agent), None);
 }
