@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use a2akit::Origins;
 use a2akit::auth::Credential;
 use a2akit_gateway::{Prometheus, Upstream};
 use http::HeaderName;
@@ -40,6 +41,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", requires = "proxy")]
     forward_header: Vec<HeaderName>,
 
+    /// Let the credential and forwarded headers go to this origin as well as the card's; repeatable
+    #[arg(long, value_name = "ORIGIN", requires = "proxy")]
+    share_with: Vec<String>,
+
     /// Print a line of JSON for each call, without its content
     #[arg(long, requires = "proxy")]
     access_log: bool,
@@ -63,6 +68,7 @@ impl Args {
         if let Some(path) = &self.upstream_token_file {
             upstream = upstream.credential(Credential::bearer(&files::read_text(path)?));
         }
+        upstream = upstream.share_with(Origins::parse(&self.share_with)?);
         let forwarded = self.forward_header.iter().cloned();
         Ok(Some(forwarded.fold(upstream, Upstream::forward_header)))
     }

@@ -1,8 +1,9 @@
 //! `a2akit server --proxy` and `a2akit gateway`.
 
 use rustix::process::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::mock::{Mock, task};
 use crate::run::{BINDINGS, Home, text_of};
 
 #[test]
@@ -65,6 +66,23 @@ fn callers_stay_apart_and_keep_their_webhooks_when_a_proxy_is_killed() {
         ));
         assert_eq!(his.lines()[0]["error"]["a2aCode"], -32001, "{his:?}");
     }
+}
+
+#[test]
+fn a_proxys_key_goes_to_another_origin_only_by_name() {
+    let home = Home::new();
+    let agent = home.serve("--demo --caller proxy=key");
+    let card = home.run(&format!("card get -a {} -o json", agent.url));
+    let mut card: Value = card.json();
+    card["supportedInterfaces"] = json!([card["supportedInterfaces"][0]]);
+    let catalogue = Mock::with_task(card, task("REJECTED"));
+    home.write("key", "key\n");
+    let flags = format!("--proxy {} --upstream-key-file key", catalogue.url);
+    let refused = home.run(&format!("server --listen 127.0.0.1:0 {flags}"));
+    assert!(refused.stderr.contains("may not go"), "{refused:?}");
+    let proxy = home.serve(&format!("{flags} --share-with {}", agent.url));
+    let sent = home.run(&format!("send -a {} -o json hi", proxy.url));
+    assert_eq!(text_of(&sent.json()["task"]), "hi");
 }
 
 #[test]
