@@ -1,10 +1,12 @@
 //! The eleven operations.
 
+use crate::json::field::Field;
+use crate::json::scan::{Scanner, read_message};
 use crate::{
     CancelTaskRequest, DeleteTaskPushNotificationConfigRequest, GetExtendedAgentCardRequest,
     GetTaskPushNotificationConfigRequest, GetTaskRequest, JsonWriter,
     ListTaskPushNotificationConfigsRequest, ListTasksRequest, Result, SendMessageRequest,
-    SubscribeToTaskRequest, TaskPushNotificationConfig, ToJson, from_json,
+    SubscribeToTaskRequest, TaskPushNotificationConfig, ToJson,
 };
 
 macro_rules! operations {
@@ -42,7 +44,14 @@ macro_rules! operations {
         impl Request {
             /// Reads an operation's parameters. It does not [validate](Self::validate) them.
             pub fn from_json(operation: Operation, params: &str) -> Result<Self> {
-                match operation { $(Operation::$variant => from_json(params).map(Self::$variant),)* }
+                match operation {
+                    $(Operation::$variant => read_message(params).map(Self::$variant),)*
+                }
+            }
+
+            #[doc(hidden)]
+            pub fn scan(operation: Operation, json: &mut Scanner<'_>) -> Option<Self> {
+                match operation { $(Operation::$variant => Field::scan(json).map(Self::$variant),)* }
             }
 
             /// Reads an operation's parameters from within a larger document, in the same pass.

@@ -4,4 +4,5 @@ mod arbitrary;
 mod errors;
 mod machine;
 mod reading;
+mod scanning;
 mod writing;

@@ -5,6 +5,7 @@ mod field;
 mod json;
 mod part;
 mod reader;
+mod stored;
 mod tables;
 mod writer;
 

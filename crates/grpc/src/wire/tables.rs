@@ -3,6 +3,7 @@
 use a2akit_core::json_support::check_length;
 use a2akit_core::*;
 
+use super::stored::write_task_members;
 use super::{Fault, Members, Writer};
 use crate::{messages, oneofs};
 
@@ -95,7 +96,10 @@ oneofs! {
 
 impl super::Message for TaskSnapshot {
     fn write_members(&self, out: &mut Writer) {
-        self.with_task(|task| task.write_members(out));
+        match self.unread_members() {
+            Some(runs) => runs.iter().for_each(|run| write_task_members(run, out)),
+            None => self.with_task(|task| task.write_members(out)),
+        }
     }
 
     fn read_members(members: Members<'_>) -> Result<Self, Fault> {
