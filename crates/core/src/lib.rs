@@ -76,5 +76,4 @@ pub mod json_support {
     pub use crate::json::field::Field;
     pub use crate::json::list::{Limited, check_length, limited};
     pub use crate::json::read::{Text, from_json_seed};
-    pub use crate::json::scan::{Scanner, read_message};
 }

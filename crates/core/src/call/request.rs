@@ -1,12 +1,10 @@
 //! The eleven operations.
 
-use crate::json::field::Field;
-use crate::json::scan::{Scanner, read_message};
 use crate::{
     CancelTaskRequest, DeleteTaskPushNotificationConfigRequest, GetExtendedAgentCardRequest,
     GetTaskPushNotificationConfigRequest, GetTaskRequest, JsonWriter,
     ListTaskPushNotificationConfigsRequest, ListTasksRequest, Result, SendMessageRequest,
-    SubscribeToTaskRequest, TaskPushNotificationConfig, ToJson,
+    SubscribeToTaskRequest, TaskPushNotificationConfig, ToJson, from_json,
 };
 
 macro_rules! operations {
@@ -44,14 +42,7 @@ macro_rules! operations {
         impl Request {
             /// Reads an operation's parameters. It does not [validate](Self::validate) them.
             pub fn from_json(operation: Operation, params: &str) -> Result<Self> {
-                match operation {
-                    $(Operation::$variant => read_message(params).map(Self::$variant),)*
-                }
-            }
-
-            #[doc(hidden)]
-            pub fn scan(operation: Operation, json: &mut Scanner<'_>) -> Option<Self> {
-                match operation { $(Operation::$variant => Field::scan(json).map(Self::$variant),)* }
+                match operation { $(Operation::$variant => from_json(params).map(Self::$variant),)* }
             }
 
             /// Reads an operation's parameters from within a larger document, in the same pass.

@@ -4,13 +4,11 @@ use http::{HeaderMap, HeaderValue};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny};
 
 use super::context::listed_extensions;
-use crate::json::field::Field;
 use crate::json::macros::write_member;
-use crate::json::scan::Scanner;
 use crate::{
     AgentCard, Error, EventStream, JsonWriter, ListTaskPushNotificationConfigsResponse,
     ListTasksResponse, Message, Operation, Result, SendMessageResponse, Task,
-    TaskPushNotificationConfig, TaskSnapshot, ToJson, from_json_seed,
+    TaskPushNotificationConfig, TaskSnapshot, ToJson,
 };
 
 /// A successful answer.
@@ -89,20 +87,7 @@ impl From<Payload> for Response {
 impl Payload {
     /// Reads the result of an operation that is not a stream.
     pub fn from_json(operation: Operation, result: &str) -> Result<Self> {
-        match Scanner::whole(result, |json| Self::scan(operation, json)) {
-            Some(payload) => Ok(payload),
-            None => from_json_seed(ResultOf(operation), result).map_err(Error::in_reply),
-        }
-    }
-
-    #[doc(hidden)]
-    pub fn scan(operation: Operation, json: &mut Scanner<'_>) -> Option<Self> {
-        Some(match operation {
-            Operation::SendMessage => SendMessageResponse::scan(json)?.into(),
-            Operation::GetTask | Operation::CancelTask => Self::Task(Task::scan(json)?.into()),
-            Operation::ListTasks => Self::Tasks(ListTasksResponse::scan(json)?.into()),
-            _ => return None,
-        })
+        crate::json::read::from_json_seed(ResultOf(operation), result).map_err(Error::in_reply)
     }
 
     /// Reads the result of an operation from within a larger document, in the same pass.

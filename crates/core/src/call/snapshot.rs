@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use crate::json::field::{allocated, write_list};
 use crate::json::macros::write_member;
-use crate::json::scan::read_message;
-use crate::{Artifact, JsonWriter, Message, Task, ToJson};
+use crate::{Artifact, JsonWriter, Message, Task, ToJson, from_json};
 
 /// Up to this weight a task is also encoded. Beyond it, the parts that the task shares with its
 /// events, such as files, outweigh what the encoding saves.
@@ -28,7 +27,7 @@ pub struct TaskSnapshot {
 /// `{"id":…,` then `"artifacts":[…],` then `"history":[…],` with no closing brace.
 #[derive(Clone)]
 struct Encoded {
-    json: Arc<str>,
+    json: Arc<[u8]>,
     artifacts_at: u32,
     history_at: u32,
     messages: u32,
@@ -38,11 +37,11 @@ impl TaskSnapshot {
     /// A snapshot that is likely to be stored: a small task is encoded now, once.
     pub fn encoded(task: Task) -> Self {
         let encoded = (task.weight() <= ENCODED_WEIGHT).then(|| {
-            let mut out = JsonWriter::with_capacity(1024);
+            let mut out = JsonWriter::with_capacity(2048);
             let (artifacts_at, history_at) =
                 write_open(&task, &task.artifacts, &task.history, &mut out);
             Encoded {
-                json: out.as_str().into(),
+                json: out.into_vec().into(),
                 artifacts_at: artifacts_at as u32,
                 history_at: history_at as u32,
                 messages: task.history.len() as u32,
@@ -114,13 +113,6 @@ impl TaskSnapshot {
         }
     }
 
-    /// The members of the JSON as shown, in two runs, if [`with_task`](Self::with_task) would have
-    /// to read them. Each member is followed by a comma.
-    #[doc(hidden)]
-    pub fn unread_members(&self) -> Option<[&str; 2]> {
-        self.shown_members().filter(|_| self.typed.is_none())
-    }
-
     /// About how many bytes of memory the snapshot holds. For a large task this walks its parts.
     pub fn weight(&self) -> usize {
         self.typed.as_ref().map_or(0, |task| task.weight())
@@ -130,13 +122,6 @@ impl TaskSnapshot {
     /// The length of the JSON, as far as it is known without writing it.
     pub(crate) fn encoded_len(&self) -> usize {
         (self.encoded.as_ref()).map_or(0, |encoded| encoded.json.len() + 1)
-    }
-
-    /// The encoding has no seam within the history.
-    fn shown_members(&self) -> Option<[&str; 2]> {
-        let encoded = self.encoded.as_ref()?;
-        (!(1..encoded.messages).contains(&self.history_shown))
-            .then(|| encoded.members(self.artifacts_shown, self.history_shown > 0))
     }
 }
 
@@ -153,8 +138,10 @@ impl From<Task> for TaskSnapshot {
 
 impl ToJson for TaskSnapshot {
     fn write_json(&self, out: &mut JsonWriter) {
-        match (self.shown_members(), &self.typed) {
-            (Some(members), _) => write_object(members, out),
+        match (&self.encoded, &self.typed) {
+            (Some(encoded), _) if !(1..encoded.messages).contains(&self.history_shown) => {
+                encoded.write(self.artifacts_shown, self.history_shown > 0, out);
+            }
             (_, Some(task)) => {
                 let artifacts = shown(&task.artifacts, self.artifacts_shown);
                 let history = latest(&task.history, self.history_shown as usize);
@@ -179,29 +166,21 @@ impl fmt::Debug for TaskSnapshot {
 }
 
 impl Encoded {
-    fn members(&self, artifacts: bool, history: bool) -> [&str; 2] {
+    fn write(&self, artifacts: bool, history: bool, out: &mut JsonWriter) {
         let (artifacts_at, history_at) = (self.artifacts_at as usize, self.history_at as usize);
-        [
-            &self.json[1..if artifacts { history_at } else { artifacts_at }],
-            if history {
-                &self.json[history_at..]
-            } else {
-                ""
-            },
-        ]
+        out.raw(&self.json[..if artifacts { history_at } else { artifacts_at }]);
+        if history {
+            out.raw(&self.json[history_at..]);
+        }
+        out.close(b'}');
     }
 
     fn decode(&self, artifacts: bool, history: bool) -> Task {
         let mut out = JsonWriter::with_capacity(self.json.len());
-        write_object(self.members(artifacts, history), &mut out);
-        read_message(out.as_str()).expect("a task reads back as it was written")
+        self.write(artifacts, history, &mut out);
+        let json = String::from_utf8(out.into_vec()).expect("JSON is UTF-8");
+        from_json(&json).expect("a task reads back as it was written")
     }
-}
-
-fn write_object(members: [&str; 2], out: &mut JsonWriter) {
-    out.raw("{");
-    members.iter().for_each(|run| out.raw(run));
-    out.close(b'}');
 }
 
 /// Writes all but the closing brace, and says where the artifacts and the history start.

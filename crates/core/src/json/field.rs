@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, MapAccess};
 
 use super::read::Int32;
-use super::scan::Scanner;
 use crate::{JsonWriter, ToJson};
 
 /// What the allocator spends on an allocation beyond the bytes asked for.
@@ -32,11 +31,6 @@ pub trait Field: Serialize + DeserializeOwned {
     fn read<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Self>, A::Error> {
         map.next_value()
     }
-
-    /// Reads the value if [`read`](Self::read) would give the same, and it is not absent.
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        json.by_serde()?
-    }
 }
 
 pub(crate) fn allocated(bytes: usize) -> usize {
@@ -53,11 +47,6 @@ impl Field for String {
         out.string(self);
     }
 
-    #[inline]
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        json.string().map(Self::from)
-    }
-
     fn heap_bytes(&self) -> usize {
         allocated(self.capacity())
     }
@@ -72,12 +61,6 @@ impl Field for bool {
     #[inline]
     fn write(&self, out: &mut JsonWriter) {
         out.raw(if *self { "true" } else { "false" });
-    }
-
-    #[inline]
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        let value = json.eat("true");
-        (value || json.eat("false")).then_some(value)
     }
 
     fn is_unset(&self) -> bool {
@@ -121,20 +104,11 @@ impl<T: Field> Field for Option<T> {
     fn read<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Self>, A::Error> {
         T::read(map).map(Some)
     }
-
-    #[inline]
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        T::scan(json).map(Some)
-    }
 }
 
 impl<T: Field> Field for Vec<T> {
     fn write(&self, out: &mut JsonWriter) {
         write_list(self, out);
-    }
-
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        json.list()
     }
 
     fn heap_bytes(&self) -> usize {

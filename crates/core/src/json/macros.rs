@@ -35,17 +35,6 @@ macro_rules! message {
                 fn heap_bytes(&self) -> usize {
                     0 $(+ self.$field.heap_bytes())*
                 }
-
-                fn scan(json: &mut $crate::json::scan::Scanner<'_>) -> Option<Self> {
-                    let mut message = Self::default();
-                    json.object(|json| {
-                        $(if json.key($json) {
-                            return Field::scan(json).map(|value| message.$field = value);
-                        })*
-                        None
-                    })?;
-                    Some(message)
-                }
             }
 
             impl Serialize for $name {
@@ -176,16 +165,6 @@ macro_rules! oneof {
                         $(Self::$unset => 0,)?
                     }
                 }
-
-                #[inline]
-                fn scan(json: &mut $crate::json::scan::Scanner<'_>) -> Option<Self> {
-                    json.sole_member(|json| {
-                        $(if json.key($json) {
-                            return Field::scan(json).map(Self::$variant);
-                        })*
-                        None
-                    })
-                }
             }
 
             impl Serialize for $name {
@@ -290,13 +269,6 @@ macro_rules! enumeration {
 
                 fn read<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Self>, A::Error> {
                     Ok(map.next_value::<Option<Self>>()?.filter(|value| value.number() != 0))
-                }
-
-                fn scan(json: &mut $crate::json::scan::Scanner<'_>) -> Option<Self> {
-                    $(if json.eat(concat!("\"", $json, "\"")) {
-                        return Some(Self::$variant).filter(|value| value.number() != 0);
-                    })*
-                    None
                 }
             }
 

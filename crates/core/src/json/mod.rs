@@ -6,6 +6,5 @@ pub(crate) mod list;
 pub(crate) mod macros;
 pub(crate) mod metadata;
 pub(crate) mod read;
-pub(crate) mod scan;
 pub(crate) mod value;
 pub(crate) mod writer;

@@ -5,15 +5,10 @@ use std::collections::VecDeque;
 use bytes::{Buf, Bytes};
 
 use super::base64;
-use super::scan::plain_len;
 
 /// Files from this size on are encoded as they leave, in pieces of this size. It is a multiple of
 /// three, so that only the last piece is padded, and each piece stays in the processor's cache.
 const FILE_PIECE_BYTES: usize = 48 << 10;
-
-/// Up to this length, looking for escapes is cheaper than a call to the escaper, which also wants
-/// room for six times the text.
-const SHORT_TEXT_BYTES: usize = 256;
 
 /// A value that can write itself as ProtoJSON.
 pub trait ToJson {
@@ -55,13 +50,9 @@ impl JsonWriter {
     }
 
     /// Appends a quoted and escaped string.
+    #[inline]
     pub fn string(&mut self, text: &str) {
-        if text.len() > SHORT_TEXT_BYTES || plain_len(text.as_bytes()) < text.len() {
-            return json_escape_simd::escape_into(text, &mut self.text);
-        }
-        self.text.push(b'"');
-        self.raw(text);
-        self.text.push(b'"');
+        json_escape_simd::escape_into(text, &mut self.text);
     }
 
     /// Appends bytes as a quoted base64 string.
@@ -116,11 +107,6 @@ impl JsonWriter {
             text_taken: 0,
             files: self.files.into(),
         }
-    }
-
-    /// The output, if it has no large file.
-    pub(crate) fn as_str(&self) -> &str {
-        simdutf8::basic::from_utf8(&self.text).expect("JSON is UTF-8")
     }
 
     pub(crate) fn buffer(&mut self) -> &mut Vec<u8> {

@@ -11,7 +11,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::JsonWriter;
 use crate::json::field::{Field, allocated};
 use crate::json::read::Text;
-use crate::json::scan::Scanner;
 
 macro_rules! ids {
     ($($(#[$meta:meta])* $name:ident,)*) => {$(
@@ -98,11 +97,6 @@ macro_rules! ids {
 
             fn read<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Self>, A::Error> {
                 Ok(map.next_value::<Option<Self>>()?.filter(|id| !id.is_empty()))
-            }
-
-            #[inline]
-            fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-                json.string().filter(|id| !id.is_empty()).map(|id| Self::from(&*id))
             }
         }
 

@@ -11,7 +11,6 @@ use crate::json::base64;
 use crate::json::field::{Field, allocated};
 use crate::json::macros::write_member;
 use crate::json::read::Text;
-use crate::json::scan::Scanner;
 use crate::{Json, JsonWriter, Metadata};
 
 /// One piece of content: text, a file, a link to a file, or structured data.
@@ -158,47 +157,6 @@ impl Field for Part {
             + self.metadata.heap_bytes()
             + self.filename.heap_bytes()
             + self.media_type.heap_bytes()
-    }
-
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        let (mut content, mut metadata) = (None, None);
-        let (mut filename, mut media_type) = (String::new(), String::new());
-        json.object(|json| {
-            if json.key("mediaType") {
-                media_type = Field::scan(json)?;
-            } else if json.key("filename") {
-                filename = Field::scan(json)?;
-            } else if json.key("metadata") {
-                metadata = Field::scan(json)?;
-            } else if content.replace(Content::scan(json)?).is_some() {
-                return None;
-            }
-            Some(())
-        })?;
-        Some(Self {
-            content: content?,
-            metadata,
-            filename,
-            media_type,
-        })
-    }
-}
-
-impl Content {
-    #[inline]
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        if json.key("text") {
-            Field::scan(json).map(Self::Text)
-        } else if json.key("data") {
-            Field::scan(json).map(Self::Data)
-        } else if json.key("url") {
-            Field::scan(json).map(Self::Url)
-        } else if json.key("raw") {
-            let bytes = base64::decode(json.between_quotes()?).ok()?;
-            Some(Self::Raw(bytes.into()))
-        } else {
-            None
-        }
     }
 }
 

@@ -12,7 +12,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::json::field::Field;
 use crate::json::read::Text;
-use crate::json::scan::Scanner;
 use crate::{Error, ErrorKind, JsonWriter, Result, ToJson};
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
@@ -103,10 +102,6 @@ impl Field for Timestamp {
             .print_datetime(&time, out.buffer())
             .expect("writing to a Vec cannot fail");
         out.raw("Z\"");
-    }
-
-    fn scan(json: &mut Scanner<'_>) -> Option<Self> {
-        json.string()?.parse().ok()
     }
 }
 

@@ -4,5 +4,4 @@ mod arbitrary;
 mod errors;
 mod machine;
 mod reading;
-mod scanning;
 mod writing;

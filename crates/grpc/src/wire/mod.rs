@@ -5,7 +5,6 @@ mod field;
 mod json;
 mod part;
 mod reader;
-mod stored;
 mod tables;
 mod writer;
 

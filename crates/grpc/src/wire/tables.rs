@@ -3,7 +3,6 @@
 use a2akit_core::json_support::check_length;
 use a2akit_core::*;
 
-use super::stored::write_task_members;
 use super::{Fault, Members, Writer};
 use crate::{messages, oneofs};
 
@@ -96,10 +95,7 @@ oneofs! {
 
 impl super::Message for TaskSnapshot {
     fn write_members(&self, out: &mut Writer) {
-        match self.unread_members() {
-            Some(runs) => runs.iter().for_each(|run| write_task_members(run, out)),
-            None => self.with_task(|task| task.write_members(out)),
-        }
+        self.with_task(|task| task.write_members(out));
     }
 
     fn read_members(members: Members<'_>) -> Result<Self, Fault> {

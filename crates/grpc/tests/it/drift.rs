@@ -55,29 +55,6 @@ fn random_messages_agree_with_reflection() {
     }
 }
 
-#[test]
-fn a_task_that_is_stored_as_json_has_the_protobuf_of_the_task() {
-    let descriptor = POOL.get_message_by_name("lf.a2a.v1.Task").unwrap();
-    let fills = (0..5).map(Fill::Every).chain([Fill::Some]).cycle();
-    let mut stored_as_json = 0;
-    for (seed, fill) in (0..300).zip(fills) {
-        let rng = &mut Rng::with_seed(seed);
-        let task: Task =
-            wire::decode(&message(&descriptor, rng, fill).encode_to_vec().into()).unwrap();
-        let whole = a2akit_core::TaskSnapshot::encoded(task).compact();
-        stored_as_json += usize::from(whole.unread_members().is_some());
-        let shorter = [0, 1].map(|length| whole.clone().with_history_length(Some(length)));
-        for shown in [whole.clone().without_artifacts(), whole]
-            .into_iter()
-            .chain(shorter)
-        {
-            let read: Task = wire::decode(&wire::encode(&shown).into()).unwrap();
-            assert_eq!(read, shown.into_task());
-        }
-    }
-    assert!(stored_as_json > 100, "{stored_as_json}");
-}
-
 fn check_all(rng: &mut Rng, fill: Fill) {
     let file = POOL.get_file_by_name("a2a/v1/a2a.proto").unwrap();
     assert_eq!((file.messages().len(), CHECKS.len()), (44, 44));

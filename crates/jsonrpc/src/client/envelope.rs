@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use a2akit_core::json_support::Scanner;
 use a2akit_core::{Error, JsonWriter, Result, from_json_seed};
 use a2akit_http::client::{Outgoing, read_error};
 use http::Method;
@@ -35,25 +34,6 @@ where
     }
     (from_json_seed(Nullable(Reply(result)), reply).map(Option::flatten))
         .map_err(|problem| read_error(reply).unwrap_or_else(|| Error::in_reply(problem)))
-}
-
-/// The faster way to [`read`] a success.
-#[inline]
-pub(super) fn scan<T>(reply: &str, read: impl Fn(&mut Scanner<'_>) -> Option<T>) -> Option<T> {
-    let mut result = None;
-    Scanner::whole(reply, |json| {
-        json.object(|json| {
-            if json.key("result") {
-                result = Some(read(json)?);
-                Some(())
-            } else if json.key("jsonrpc") {
-                json.eat("\"2.0\"").then_some(())
-            } else {
-                (json.key("id") && json.eat("1")).then_some(())
-            }
-        })
-    })?;
-    result
 }
 
 #[derive(Clone, Copy)]

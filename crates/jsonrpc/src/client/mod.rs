@@ -4,7 +4,6 @@ pub mod envelope;
 
 use std::marker::PhantomData;
 
-use a2akit_core::json_support::Field;
 use a2akit_core::{
     BoxFuture, Context, Error, ErrorKind, Event, Handler, Operation, Payload, Request, Response,
     Result, StreamResponse, ToJson, VERSION_HEADER,
@@ -45,9 +44,6 @@ impl Codec for JsonRpc {
 
     fn decode(&self, request: &Request, body: &str) -> Result<Payload> {
         let operation = request.operation();
-        if let Some(payload) = envelope::scan(body, |json| Payload::scan(operation, json)) {
-            return Ok(payload);
-        }
         match envelope::read(body, ResultOf(operation))? {
             Some(payload) => Ok(payload),
             None if operation == Operation::DeletePushConfig => Ok(Payload::Empty),
@@ -56,9 +52,6 @@ impl Codec for JsonRpc {
     }
 
     fn decode_event(&self, data: &str) -> Result<Event> {
-        if let Some(event) = envelope::scan(data, StreamResponse::scan) {
-            return Ok(event.into());
-        }
         let event = envelope::read(data, PhantomData::<StreamResponse>)?;
         event.map(Event::from).ok_or_else(no_result)
     }

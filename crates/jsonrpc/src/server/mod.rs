@@ -57,16 +57,9 @@ impl Binding for JsonRpc {
         if incoming.method != Method::POST {
             return Err(status::method_not_allowed("POST"));
         }
-        let named = incoming.version(dialect.map(Dialect::version));
-        if let Ok(None | Some(Version::V1_0)) = named
-            && let Some((id, request)) = request::scan(incoming.body)
-        {
-            envelope.id = Some(id.into());
-            return Ok((request.into(), Version::V1_0));
-        }
         let members = Members::read(incoming.body)?;
         envelope.id = members.id()?.map(Box::from);
-        let named = named?;
+        let named = incoming.version(dialect.map(Dialect::version))?;
         let method = members.method()?;
         let allows = |version| named.is_none_or(|named| named == version);
         let operation = Operation::from_name(&method).filter(|_| allows(Version::V1_0));

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use a2akit_core::json_support::Scanner;
 use a2akit_core::{Error, ErrorKind, MAX_ID_BYTES, Operation, Request, Result, from_json};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -25,30 +24,6 @@ pub(super) enum Params<'a> {
     Unread(&'a str),
 }
 
-/// The faster way to read a correct 1.0 request that names its method before its parameters. It
-/// gives the id as JSON.
-pub(super) fn scan(body: &str) -> Option<(&str, Request)> {
-    let (mut is_2_0, mut id, mut operation, mut request) = (false, None, None, None);
-    Scanner::whole(body, |json| {
-        json.object(|json| {
-            if json.key("jsonrpc") {
-                is_2_0 = json.eat("\"2.0\"");
-                return is_2_0.then_some(());
-            } else if json.key("id") {
-                id = Some(json.by_serde::<&RawValue>()?.get());
-            } else if operation.is_none() && json.key("method") {
-                operation = Some(Operation::from_name(&json.string()?)?);
-            } else if json.key("params") {
-                request = Some(Request::scan(operation?, json)?);
-            } else {
-                return None;
-            }
-            Some(())
-        })
-    })?;
-    Some((checked_id(id.filter(|_| is_2_0)?).ok()?, request?))
-}
-
 impl<'a> Members<'a> {
     /// Bad parameters are left unread, so that their error can carry the id and name the field.
     pub(super) fn read(body: &'a str) -> Result<Self> {
@@ -60,9 +35,18 @@ impl<'a> Members<'a> {
         pass(true).or_else(|_| pass(false).map_err(|cause| not_a_request(body, &cause)))
     }
 
-    /// The id as JSON.
+    /// The id as JSON. It is bounded, since every event of a stream repeats it.
     pub(super) fn id(&self) -> Result<Option<&'a str>> {
-        self.id.map(RawValue::get).map(checked_id).transpose()
+        let Some(id) = self.id.map(RawValue::get) else {
+            return Ok(None);
+        };
+        if id.starts_with(['{', '[', 't', 'f']) {
+            return Err(invalid("id must be a string, a number or null"));
+        }
+        if id.len() > MAX_ID_BYTES {
+            return Err(invalid(format!("id is longer than {MAX_ID_BYTES} bytes")));
+        }
+        Ok(Some(id))
     }
 
     /// The method's name, if this is JSON-RPC 2.0.
@@ -126,17 +110,6 @@ impl<'de> DeserializeSeed<'de> for ParamsOf {
     fn deserialize<D: Deserializer<'de>>(self, params: D) -> Result<Request, D::Error> {
         Request::deserialize(self.0, params)
     }
-}
-
-/// An id is bounded, since every event of a stream repeats it.
-fn checked_id(id: &str) -> Result<&str> {
-    if id.starts_with(['{', '[', 't', 'f']) {
-        return Err(invalid("id must be a string, a number or null"));
-    }
-    if id.len() > MAX_ID_BYTES {
-        return Err(invalid(format!("id is longer than {MAX_ID_BYTES} bytes")));
-    }
-    Ok(id)
 }
 
 fn string(json: &RawValue) -> Option<Cow<'_, str>> {

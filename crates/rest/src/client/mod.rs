@@ -1,9 +1,8 @@
 //! Calling an agent over REST.
 
-use a2akit_core::json_support::read_message;
 use a2akit_core::{
     BoxFuture, Context, Event, Handler, JsonWriter, Payload, Request, Response, Result,
-    StreamResponse, ToJson, VERSION_HEADER,
+    StreamResponse, ToJson, VERSION_HEADER, from_json,
 };
 use a2akit_http::client::{Codec, HttpClient, Outgoing, Remote};
 use http::{HeaderMap, HeaderValue, Method};
@@ -52,6 +51,6 @@ impl Codec for Rest {
     }
 
     fn decode_event(&self, data: &str) -> Result<Event> {
-        read_message::<StreamResponse>(data).map(Event::from)
+        from_json::<StreamResponse>(data).map(Event::from)
     }
 }
