@@ -32,6 +32,8 @@ pub(crate) struct Notes {
     /// What the latest turn's calls carry, for the next turn to go on from.
     pub(crate) lineage: Lineage,
     pub(crate) delegates: Roster,
+    /// How often the delegates have been told to cancel since the task ended.
+    pub(crate) cancels: u32,
 }
 
 /// Why a task would fall due.
@@ -71,12 +73,27 @@ impl Notes {
             checkpoint: member(&notes, "checkpoint")?,
             lineage: Lineage::restore(lineage.as_deref().unwrap_or(PLAIN_LINEAGE)),
             delegates: Roster::read(&member(&notes, "delegates")?),
+            cancels: member(&notes, "cancels")?,
             asked: Some(Asked {
                 output_modes: member(&notes, "outputModes")?,
                 extension_uris: member(&notes, "extensions")?,
                 metadata: member(&notes, "metadata")?,
             }),
         })
+    }
+
+    /// An ended task keeps notes only while it has delegates to cancel, and is due for that long.
+    pub(crate) fn write_for_ended(&self) -> Bytes {
+        let Some(delegates) = self.delegates.for_ended() else {
+            return Bytes::new();
+        };
+        let kept = Self {
+            lineage: self.lineage.clone(),
+            delegates,
+            cancels: self.cancels,
+            ..Self::default()
+        };
+        kept.write()
     }
 
     pub(crate) fn write(&self) -> Bytes {
@@ -88,6 +105,9 @@ impl Notes {
         let mut notes = json!({"standing": standing});
         if self.crashes > 0 {
             notes["crashes"] = json!(self.crashes);
+        }
+        if self.cancels > 0 {
+            notes["cancels"] = json!(self.cancels);
         }
         if let Some(checkpoint) = &self.checkpoint {
             notes["checkpoint"] = json!(checkpoint);

@@ -132,6 +132,14 @@ async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result
         return Ok(());
     };
     let (head, mut notes) = (record.head, Notes::read(&record.notes)?);
+    if record.state.is_terminal() {
+        // A server that cannot reach delegates leaves them to one that can.
+        #[cfg(feature = "delegation")]
+        if let Some(orphans) = crate::delegates::Orphans::of(&runtime, &key, &notes) {
+            orphans.cancel().await;
+        }
+        return Ok(());
+    }
     let assembly = assemble(record)?;
     let task = assembly.task();
     let message = task.history.iter().rfind(|said| said.role == Role::User);

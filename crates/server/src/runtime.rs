@@ -9,11 +9,11 @@ use a2akit_core::{
     TaskSnapshot, TaskState, TaskStatus, TaskStatusUpdateEvent, Timestamp,
 };
 use a2akit_store::{Commit, Committed, Fence, Key, Record, Store};
-use bytes::Bytes;
 
 use crate::Limits;
 use crate::agent::BoxedAgent;
 use crate::ledger::Ledger;
+use crate::notes::Notes;
 use crate::observe::Meter;
 use crate::subscription::Inbox;
 use crate::sync::Registry;
@@ -98,8 +98,8 @@ impl Runtime {
         state: TaskState,
         reason: Option<&str>,
     ) -> Result<Option<TaskSnapshot>> {
-        #[cfg(feature = "delegation")]
-        let orphans = crate::delegates::before_ending(self, key).await?;
+        let notes = self.notes_on_delegates(key).await?;
+        let kept = notes.write_for_ended();
         let updated = now_micros();
         let update = status_update(&key.id, context_id, state, reason.map(Into::into), updated);
         let mut commit = Commit {
@@ -111,8 +111,8 @@ impl Runtime {
             state,
             updated: Some(updated),
             snapshot: None,
-            notes: Some(Bytes::new()),
-            due_in: None,
+            due_in: (!kept.is_empty()).then_some(LEASE),
+            notes: Some(kept),
             hook: None,
             message_id: None,
         };
@@ -120,7 +120,9 @@ impl Runtime {
             return Ok(None);
         };
         #[cfg(feature = "delegation")]
-        if let Some(orphans) = orphans {
+        if commit.due_in.is_some()
+            && let Some(orphans) = crate::delegates::Orphans::of(self, key, &notes)
+        {
             tokio::spawn(tracing::Instrument::in_current_span(orphans.cancel()));
         }
         let task = TaskSnapshot::encoded(assemble(self.load(key).await?)?.into_task());
@@ -132,6 +134,19 @@ impl Runtime {
             tracing::debug!(?error, "could not store an ended task's snapshot");
         }
         Ok(Some(task))
+    }
+
+    /// Only a server that delegates pays for the read. A delegate that is recorded later than this
+    /// has a live turn, which cancels it.
+    async fn notes_on_delegates(&self, key: &Key) -> Result<Notes> {
+        let delegates = std::cfg_select! {
+            feature = "delegation" => { self.settings.find_delegate.is_some() }
+            _ => { false }
+        };
+        if !delegates {
+            return Ok(Notes::default());
+        }
+        Notes::read(&self.load(key).await?.notes)
     }
 }
 

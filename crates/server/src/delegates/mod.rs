@@ -8,7 +8,7 @@ mod relay;
 mod roster;
 
 #[cfg(feature = "delegation")]
-pub(crate) use cancel::{after_turn, before_ending};
+pub(crate) use cancel::{Orphans, after_turn};
 #[cfg(feature = "delegation")]
 pub(crate) use relay::Find;
 pub(crate) use roster::Roster;

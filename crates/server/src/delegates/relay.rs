@@ -6,15 +6,22 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
+use std::time::Duration;
 
 use a2akit_client::{Client, Connector, Delegation};
 use a2akit_core::{
-    BoxFuture, Error, Event, GetTaskRequest, Message, MessageId, Result, SendMessageResponse,
-    TaskState, TaskStatus, ToJson,
+    BoxFuture, Error, ErrorKind, Event, GetTaskRequest, Message, MessageId, Result,
+    SendMessageResponse, Task, TaskState, TaskStatus, ToJson,
 };
+use tokio::time::{Instant, sleep};
 
+use super::roster::Delegate;
 use crate::runtime::Runtime;
 use crate::{AgentResult, Outcome, RunningTask, ServerBuilder, Turn};
+
+/// How long an answer waits for a delegate that is away, as a client does for a task that it follows.
+const PATIENCE: Duration = Duration::from_mins(1);
+const PAUSE: Duration = Duration::from_secs(2);
 
 pub(crate) type Find = dyn Fn(String) -> BoxFuture<'static, Result<Client>> + Send + Sync;
 
@@ -56,12 +63,7 @@ impl Turn {
         let delegate = delegate.ok_or_else(|| Error::internal("no question was relayed"))?;
         let answer = passed_on(self.message.clone());
         let task = self.start().await?;
-        let client = find(&task.runtime, &delegate.agent).await?;
-        let lookup = GetTaskRequest {
-            history_length: Some(0),
-            ..(&delegate.task).into()
-        };
-        let now = client.get_task(lookup).await?;
+        let (client, now) = task.look_up(&delegate).await?;
         let is_asking =
             now.status.state.is_interrupted() && Some(question_id(&now.status)) == delegate.relayed;
         let job = if is_asking {
@@ -140,6 +142,29 @@ impl RunningTask {
             _ if state.is_settled() => Outcome::new(state, task.status.message.map(passed_on)),
             _ => return Err("a task that is still working cannot be relayed".into()),
         })
+    }
+
+    /// A question may have waited for days, so a delegate's restart must not cost the answer.
+    async fn look_up(&self, delegate: &Delegate) -> Result<(Client, Task)> {
+        let give_up = Instant::now() + PATIENCE;
+        loop {
+            let attempt = async {
+                let client = find(&self.runtime, &delegate.agent).await?;
+                let lookup = GetTaskRequest {
+                    history_length: Some(0),
+                    ..(&delegate.task).into()
+                };
+                let task = client.get_task(lookup).await?;
+                Ok::<_, Error>((client, task))
+            };
+            match attempt.await {
+                Err(error)
+                    if error.kind() == ErrorKind::Unavailable && Instant::now() < give_up => {}
+                outcome => return outcome,
+            }
+            sleep(PAUSE).await;
+            self.journal.check_open()?;
+        }
     }
 
     async fn follow<'a>(

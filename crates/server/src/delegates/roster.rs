@@ -19,7 +19,7 @@ pub(super) struct Delegate {
     pub(super) task: TaskId,
     /// A digest of the message that began it.
     request: u64,
-    ended: bool,
+    pub(super) ended: bool,
     /// Which of its questions was put to our caller, if that is what our task waited for.
     pub(super) relayed: Option<String>,
     /// Not stored: the question that is relayed if this turn ends by waiting.
@@ -62,6 +62,21 @@ impl Roster {
             delegate.relayed = delegate.relaying.take();
         }
         self
+    }
+
+    /// What is left once the task has ended, if any is.
+    pub(crate) fn for_ended(&self) -> Option<Self> {
+        Some(Self(self.unfinished())).filter(|left| !left.0.is_empty())
+    }
+
+    /// Puts these in place of what was known of them.
+    pub(super) fn update(&mut self, delegates: Vec<Delegate>) {
+        for delegate in delegates {
+            match self.find(&delegate.agent, &delegate.task) {
+                Some(known) => *known = delegate,
+                None => self.0.push(delegate),
+            }
+        }
     }
 
     pub(super) fn unfinished(&self) -> Vec<Delegate> {

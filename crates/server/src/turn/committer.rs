@@ -120,7 +120,10 @@ impl Committer {
             self.watch = Some(runtime.store.watch(&journal.key, journal.clone()));
         }
         let due_in = match batch.ending {
-            _ if batch.state.is_terminal() => None,
+            _ if batch.state.is_terminal() => {
+                let has_orphans = batch.notes.as_ref().is_some_and(|kept| !kept.is_empty());
+                has_orphans.then_some(LEASE)
+            }
             Some(Standing::Waiting) => Some(runtime.settings.limits.waiting_time),
             Some(Standing::HandedBack) => Some(Duration::ZERO),
             Some(Standing::Running) | None => Some(LEASE),

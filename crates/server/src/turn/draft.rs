@@ -114,7 +114,7 @@ impl Draft {
             None
         };
         let notes = if state.is_terminal() {
-            Some(Bytes::new())
+            Some(self.notes.write_for_ended())
         } else {
             std::mem::take(&mut self.notes_changed).then(|| self.notes.write())
         };

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use a2akit::TaskState::{Canceled, InputRequired, Working};
-use a2akit::store::MemoryStore;
+use a2akit::store::{MemoryStore, Store};
 use a2akit::{
     AgentResult, Client, Error, ErrorKind, Limits, Server, ServerBuilder, TaskState, Turn, demo,
 };
@@ -84,19 +84,86 @@ async fn a_cancel_before_the_delegate_has_named_its_task_still_reaches_it() {
     assert_eq!(states(&delegate).await, [Canceled]);
 }
 
+/// The first agent, with a delegate that is away while the flag is set.
+fn first_with_outages(delegate: &Client, away: &Arc<AtomicBool>) -> ServerBuilder {
+    let (delegate, away) = (delegate.clone(), away.clone());
+    first().delegates_with(move |_| {
+        std::future::ready(match away.load(Ordering::Relaxed) {
+            true => Err(Error::new(ErrorKind::Unavailable, "away")),
+            false => Ok(delegate.clone()),
+        })
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_that_is_owed_outlives_the_process() {
+    for (command, state) in [("ask", InputRequired), (FOREVER, Working)] {
+        let (delegate, away) = (demo_client(), Arc::new(AtomicBool::new(false)));
+        let store = Arc::new(MemoryStore::default());
+        let boot = || {
+            let agent = first_with_outages(&delegate, &away).shared_store(store.clone());
+            agent.build().unwrap()
+        };
+        let server = boot();
+        let parent = task(&local(&server), at_once(command)).await;
+        assert_eq!(states(&delegate).await, [state]);
+        away.store(true, Ordering::Relaxed);
+        // One task ends from outside its turn, and the other from within.
+        if state == InputRequired {
+            local(&server).cancel_task(&parent.id).await.unwrap();
+        }
+        server.shutdown(Duration::ZERO).await;
+        let ended = local(&server).get_task(&parent.id).await.unwrap();
+        drop(server);
+        sleep(Duration::from_mins(10)).await;
+        away.store(false, Ordering::Relaxed);
+        assert_eq!(states(&delegate).await, [state]);
+
+        let client = local(&boot());
+        assert_eq!(states(&delegate).await, [Canceled]);
+        assert_eq!(client.get_task(&parent.id).await.unwrap(), ended);
+        drop(client);
+        assert_nothing_is_due(&store).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_delegate_that_never_returns_is_given_up() {
+    let (delegate, away) = (demo_client(), Arc::new(AtomicBool::new(false)));
+    let store = Arc::new(MemoryStore::default());
+    let agent = first_with_outages(&delegate, &away).shared_store(store.clone());
+    let client = local(&agent.build().unwrap());
+    let parent = task(&client, "ask").await;
+    away.store(true, Ordering::Relaxed);
+    client.cancel_task(&parent.id).await.unwrap();
+    sleep(Duration::from_hours(25)).await;
+    drop(client);
+    assert_nothing_is_due(&store).await;
+}
+
+async fn assert_nothing_is_due(store: &MemoryStore) {
+    tokio::time::advance(Duration::from_hours(2)).await;
+    assert!(store.claim(Duration::ZERO, 1).await.unwrap().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_waits_for_a_delegate_that_is_away_and_cancels_nothing() {
+    let (delegate, away) = (demo_client(), Arc::new(AtomicBool::new(false)));
+    let client = local(&first_with_outages(&delegate, &away).build().unwrap());
+    let parent = task(&client, "ask").await;
+    away.store(true, Ordering::Relaxed);
+    let comes_back = async {
+        sleep(Duration::from_secs(20)).await;
+        away.store(false, Ordering::Relaxed);
+    };
+    let (done, ()) = tokio::join!(task(&client, answer(&parent, "blue")), comes_back);
+    assert_eq!(done.text(), "blue");
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_delegate_that_is_away_is_canceled_when_it_is_back() {
     let (delegate, away) = (demo_client(), Arc::new(AtomicBool::new(false)));
-    let find = {
-        let (delegate, away) = (delegate.clone(), away.clone());
-        move |_| {
-            std::future::ready(match away.load(Ordering::Relaxed) {
-                true => Err(Error::new(ErrorKind::Unavailable, "away")),
-                false => Ok(delegate.clone()),
-            })
-        }
-    };
-    let client = local(&first().delegates_with(find).build().unwrap());
+    let client = local(&first_with_outages(&delegate, &away).build().unwrap());
     let parent = task(&client, "ask").await;
     away.store(true, Ordering::Relaxed);
     assert_eq!(
