@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use a2akit_auth::Auth;
 use a2akit_client::Client;
-use a2akit_core::{DEFAULT_MAX_MESSAGE_BYTES, Error, ErrorKind, Result};
+use a2akit_core::{Error, ErrorKind, Result};
 use a2akit_http::server::Listener;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CancelTaskParams, GetTaskParams, GetTaskResult,
@@ -14,13 +14,14 @@ use rmcp::model::{
     UpdateTaskParams,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use crate::HttpServer;
 use crate::access::Access;
 use crate::catalog::Catalog;
+use crate::pipes::Pipes;
 use crate::visit::Visit;
 
 /// Keeps a deadline within what a clock can hold.
@@ -74,9 +75,16 @@ impl Bridge {
     /// Serves the host at the other end of standard input and output, until it closes the input.
     pub async fn serve_stdio(self) -> Result<()> {
         let (input, output) = rmcp::transport::io::stdio_pipes();
-        let transport = AsyncRwTransport::new_server(input, output)
-            .with_max_line_length(DEFAULT_MAX_MESSAGE_BYTES);
-        match self.serve(transport).await {
+        self.serve_pipes(input, output).await
+    }
+
+    /// Like [`serve_stdio`](Self::serve_stdio), on any pair of byte streams.
+    pub async fn serve_pipes(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<()> {
+        match self.serve(Pipes::new(input, output)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => {
@@ -125,8 +133,8 @@ impl ServerHandler for Bridge {
         let unknown =
             || ErrorData::invalid_params(format!("no tool is named {:?}", call.name), None);
         let action = self.catalog.action(&call.name).ok_or_else(unknown)?;
-        let lineage = visit.lineage().map_err(protocol_error)?;
-        Ok(lineage.scope(Box::pin(visit.call_tool(action, call))).await)
+        let response = async { Ok(visit.call_tool(action, call).await) };
+        visit.traced(response).await.map_err(protocol_error)
     }
 
     async fn get_task(
@@ -135,7 +143,7 @@ impl ServerHandler for Bridge {
         host: RequestContext<RoleServer>,
     ) -> Result<GetTaskResult, ErrorData> {
         let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
-        let task = Box::pin(visit.get_task(&request.task_id)).await;
+        let task = visit.traced(visit.get_task(&request.task_id)).await;
         task.map(GetTaskResult::new).map_err(protocol_error)
     }
 
@@ -145,12 +153,8 @@ impl ServerHandler for Bridge {
         host: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
         let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
-        let lineage = visit.lineage().map_err(protocol_error)?;
         let update = visit.update_task(&request.task_id, request.input_responses);
-        lineage
-            .scope(Box::pin(update))
-            .await
-            .map_err(protocol_error)
+        visit.traced(update).await.map_err(protocol_error)
     }
 
     async fn cancel_task(
@@ -160,7 +164,7 @@ impl ServerHandler for Bridge {
     ) -> Result<(), ErrorData> {
         let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
         let cancel = visit.cancel_task(&request.task_id);
-        Box::pin(cancel).await.map_err(protocol_error)
+        visit.traced(cancel).await.map_err(protocol_error)
     }
 }
 
@@ -170,7 +174,7 @@ fn protocol_error(error: Error) -> ErrorData {
         ErrorKind::TaskNotFound | ErrorKind::InvalidParams => {
             ErrorData::invalid_params(message, None)
         }
-        ErrorKind::Unauthenticated | ErrorKind::PermissionDenied => {
+        ErrorKind::InvalidRequest | ErrorKind::Unauthenticated | ErrorKind::PermissionDenied => {
             ErrorData::invalid_request(message, None)
         }
         _ => ErrorData::internal_error(message, None),

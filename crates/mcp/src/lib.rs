@@ -22,6 +22,7 @@ mod catalog;
 mod content;
 mod follow;
 mod listen;
+mod pipes;
 mod question;
 mod report;
 mod tasks;

@@ -12,7 +12,7 @@ use a2akit_http::server::{
 use http::header::ORIGIN;
 use http::{HeaderMap, HeaderName, Method, Request, StatusCode};
 use hyper::body::{Body, Incoming};
-use rmcp::model::ProtocolVersion;
+use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
@@ -21,7 +21,6 @@ use crate::access::{Access, Kind};
 
 const PATH: &str = "/mcp";
 const SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
-const REVISION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
 
 /// Hosts before revision 2026-07-28 have sessions, which `rmcp` ends after five idle minutes.
 const MAX_SESSIONS: usize = 4096;
@@ -47,7 +46,8 @@ pub(crate) struct Admitted(pub(crate) Context);
 
 struct Door {
     guard: Guard,
-    on_loopback: bool,
+    /// Whether callers are on this machine: on loopback, with no proxy in front.
+    is_local: bool,
     access: Option<Arc<Access>>,
     sessions: Arc<LocalSessionManager>,
     mcp: StreamableHttpService<Bridge, LocalSessionManager>,
@@ -87,8 +87,8 @@ impl HttpServer {
         let _closes_first_if_dropped = closing.clone().drop_guard();
         let sessions = Arc::<LocalSessionManager>::default();
         let door = Arc::new(Door {
+            is_local: is_loopback(address) && self.public.is_none(),
             guard: Guard::new(address, self.public, self.allowed),
-            on_loopback: is_loopback(address),
             access: bridge.access.clone(),
             sessions: sessions.clone(),
             mcp: StreamableHttpService::new(move || Ok(bridge.clone()), sessions, config),
@@ -118,7 +118,7 @@ impl Door {
     async fn answer(self: Arc<Self>, request: Request<Incoming>, peer: SocketAddr) -> Reply {
         let page = match self.guard.check(&request) {
             // MCP requires this check on every address, and the guard makes it only on loopback.
-            Passage::Open if !self.on_loopback && request.headers().contains_key(ORIGIN) => {
+            Passage::Open if !self.is_local && request.headers().contains_key(ORIGIN) => {
                 let message = "pages of this Origin may not call the bridge unless it allows them";
                 return refusal(&Error::new(ErrorKind::PermissionDenied, message));
             }
@@ -158,16 +158,13 @@ impl Door {
             let message = format!("a request may have at most {DEFAULT_MAX_MESSAGE_BYTES} bytes");
             return Err(Error::new(ErrorKind::PayloadTooLarge, message));
         }
-        if opens_session(&head.headers) && self.sessions.sessions.read().await.len() >= MAX_SESSIONS
-        {
-            return Err(Error::new(
-                ErrorKind::Unavailable,
-                "too many sessions are open",
-            ));
-        }
+        let had_session = head.headers.contains_key(SESSION_HEADER);
         let ends_session = head.method == Method::DELETE;
         let request = Request::from_parts(head, PacedBody::new(body, DEFAULT_BODY_TIMEOUT));
         let mut reply = self.mcp.handle(request).await.map(ReplyBody::new);
+        if !had_session {
+            self.limit_sessions(reply.headers()).await?;
+        }
         // The official Python client takes `rmcp`'s 202 for a failure.
         if ends_session && reply.status() == StatusCode::ACCEPTED {
             *reply.status_mut() = StatusCode::NO_CONTENT;
@@ -178,6 +175,22 @@ impl Door {
             })?;
         }
         Ok(reply)
+    }
+
+    /// Ends a session that is one too many. Only a request's body says whether it opens one, so
+    /// this looks at the reply.
+    async fn limit_sessions(&self, reply: &HeaderMap) -> Result<()> {
+        let opened = reply.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
+        if let Some(id) = opened
+            && self.sessions.sessions.read().await.len() > MAX_SESSIONS
+        {
+            let _ = self.sessions.close_session(&id.into()).await;
+            return Err(Error::new(
+                ErrorKind::Unavailable,
+                "too many sessions are open",
+            ));
+        }
+        Ok(())
     }
 }
 
@@ -192,12 +205,6 @@ fn rewrite_session(
         headers.insert(SESSION_HEADER, rewritten.ok_or_else(unknown)?);
     }
     Ok(())
-}
-
-fn opens_session(headers: &HeaderMap) -> bool {
-    let sessionless = ProtocolVersion::NO_INITIALIZE;
-    let revision = headers.get(REVISION_HEADER);
-    !headers.contains_key(SESSION_HEADER) && revision.is_none_or(|it| it < sessionless.as_str())
 }
 
 fn is_loopback(address: SocketAddr) -> bool {

@@ -108,9 +108,18 @@ impl<'a> Visit<'a> {
         Some((agents.position(|agent| agent.label == label)?, id))
     }
 
+    /// Does the request's work in the host's trace.
+    pub(crate) fn traced<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> impl Future<Output = Result<T>> {
+        let (lineage, work) = (self.lineage(), Box::pin(work));
+        async move { lineage?.scope(work).await }
+    }
+
     /// What the agent inherits from the host. MCP carries the trace context in `_meta`; an agent that
     /// calls over HTTP may have put it, and the hop count, in headers.
-    pub(crate) fn lineage(&self) -> Result<Lineage> {
+    fn lineage(&self) -> Result<Lineage> {
         let mut in_meta = HeaderMap::new();
         for name in ["traceparent", "tracestate", "baggage"] {
             let value = self

@@ -11,7 +11,7 @@ use a2akit_server::{Agent, AgentResult, Server, Turn, demo};
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, RunningService};
 use rmcp::transport::IntoTransport;
-use rmcp::{ClientHandler, ClientLifecycleMode, ClientServiceExt, RoleClient, ServiceExt};
+use rmcp::{ClientHandler, ClientLifecycleMode, ClientServiceExt, RoleClient};
 use serde_json::{Value, json};
 
 pub(crate) const CURRENT: ProtocolVersion = ProtocolVersion::V_2026_07_28;
@@ -53,7 +53,8 @@ impl Host {
     /// Connects to a bridge in this process, with the framing of stdio.
     pub(crate) async fn join(self, bridge: Bridge) -> Connection {
         let (near, far) = tokio::io::duplex(1 << 16);
-        tokio::spawn(async { bridge.serve(far).await.unwrap().waiting().await });
+        let (input, output) = tokio::io::split(far);
+        tokio::spawn(bridge.serve_pipes(input, output));
         self.connect(near).await.unwrap()
     }
 

@@ -4,6 +4,7 @@ mod callers;
 mod content;
 mod elicitation;
 mod host;
+mod pipes;
 mod plain;
 mod tasks;
 mod tools;

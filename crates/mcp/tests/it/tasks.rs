@@ -1,8 +1,10 @@
 //! Hosts with the tasks extension.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use a2akit_core::TaskState;
+use a2akit_client::Client;
+use a2akit_core::{BoxFuture, Context, Handler, Request, Response, TaskState};
 use rmcp::ServiceError;
 use rmcp::model::*;
 use serde_json::{Value, json};
@@ -140,4 +142,31 @@ async fn an_unknown_task_is_invalid_params() {
     let host = Host::on(CURRENT).with_tasks().join(bridge(&demo())).await;
     let error = host.get_task(GetTaskParams::new("none")).await.unwrap_err();
     assert!(matches!(error, ServiceError::McpError(it) if it.code == ErrorCode::INVALID_PARAMS));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_poll_and_a_cancel_stay_in_the_hosts_trace() {
+    struct Witness(Client, Arc<Mutex<Vec<bool>>>);
+    impl Handler for Witness {
+        fn call(
+            &self,
+            request: Request,
+            context: Context,
+        ) -> BoxFuture<'_, a2akit_core::Result<Response>> {
+            let is_traced = context.headers.contains_key("traceparent");
+            self.1.lock().unwrap().push(is_traced);
+            self.0.call(request, context)
+        }
+    }
+    let (agent, traced) = (demo(), Arc::new(Mutex::new(Vec::new())));
+    let agent = Client::new(agent.card().clone(), Witness(agent, traced.clone()));
+    let host = Host::on(CURRENT).with_tasks().join(bridge(&agent)).await;
+    let id = start(&host, "sleep 120000").await;
+    let parent = "00-5d0c1a7e93b24f68a1c4e7f20b9d3856-7c3e91a04fd25b68-01";
+    let (mut poll, mut cancel) = (GetTaskParams::new(&id), CancelTaskParams::new(&id));
+    poll.meta.get_or_insert_default().set_traceparent(parent);
+    cancel.meta.get_or_insert_default().set_traceparent(parent);
+    host.get_task(poll).await.unwrap();
+    host.cancel_task(cancel).await.unwrap();
+    assert_eq!(*traced.lock().unwrap(), [false, true, true]);
 }

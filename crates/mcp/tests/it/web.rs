@@ -157,3 +157,41 @@ async fn a_request_over_the_limit_is_refused_from_its_head() {
     socket.read_exact(&mut status).await.unwrap();
     assert_eq!(&status, b"HTTP/1.1 413");
 }
+
+#[tokio::test]
+async fn a_public_bridge_takes_no_page_for_its_own() {
+    let public = "https://bridge.example";
+    let served =
+        Served::run(listening(bridge(&demo())).with_public_origin(public.parse().unwrap()));
+    let request = || served.initialize().header("host", "bridge.example");
+    assert_eq!(request().send().await.unwrap().status(), 200);
+    let from_page = request().header("origin", public).send().await.unwrap();
+    assert_eq!(from_page.status(), 403);
+}
+
+#[tokio::test]
+async fn sessions_are_capped_whichever_revision_a_handshake_names() {
+    let served = Served::new(bridge(&demo()));
+    let info = json!({"name": "test", "version": "1"});
+    let params = json!({"protocolVersion": CURRENT, "capabilities": {}, "clientInfo": info});
+    let handshake = served
+        .post("initialize", params)
+        .header("mcp-protocol-version", CURRENT.as_str());
+    let open = || handshake.try_clone().unwrap().send();
+    let mut session = None;
+    for _ in 0..4096 {
+        let opened = open().await.unwrap();
+        session = Some(opened.headers()["mcp-session-id"].clone());
+        opened.bytes().await.unwrap();
+    }
+    assert_eq!(open().await.unwrap().status(), 503);
+    assert_eq!(served.initialize().send().await.unwrap().status(), 503);
+
+    let sessionless = served.admit(Host::on(CURRENT), "").await.unwrap();
+    assert_eq!(first_text(&say(&sessionless, "ping").await), "pong");
+    let end = http()
+        .delete(&served.url)
+        .header("mcp-session-id", session.unwrap());
+    end.send().await.unwrap();
+    assert_eq!(open().await.unwrap().status(), 200);
+}
