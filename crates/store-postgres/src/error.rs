@@ -29,6 +29,22 @@ pub(crate) fn opening(error: Error) -> Error {
     Error::new(error.kind(), message)
 }
 
+/// Like [`opening`], with the ways out if TLS was the trouble.
+pub(crate) fn connecting(cause: sqlx::Error) -> Error {
+    let is_tls = match &cause {
+        // This is how rustls refuses a certificate.
+        sqlx::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,
+        other => matches!(other, sqlx::Error::Tls(_)),
+    };
+    let error = opening(failed(cause));
+    if !is_tls {
+        return error;
+    }
+    let advice = "in the URL, sslrootcert=FILE trusts a private authority, and sslmode=disable \
+                  does without TLS on a network that you trust";
+    Error::new(error.kind(), format!("{}; {advice}", error.message()))
+}
+
 fn code(cause: &sqlx::Error) -> String {
     let code = cause.as_database_error().and_then(|error| error.code());
     code.unwrap_or_default().into_owned()

@@ -45,12 +45,14 @@ async fn what_cannot_be_used_is_named_and_left_as_it_is() {
 }
 
 #[tokio::test]
-async fn tls_is_verified_when_the_url_asks() {
+async fn tls_is_verified_for_a_named_host_unless_the_url_says_otherwise() {
     let cluster = Cluster::start().unwrap();
-    let url = format!("{}?sslmode=verify-full", cluster.url());
-    check_refused(&url, "does not support TLS").await;
+    // With `hostaddr` the name is never looked up, and only the certificate must have it.
+    let url = cluster.url().replace("127.0.0.1", "db.test") + "?hostaddr=127.0.0.1";
+    check_refused(&url, "does not support TLS; in the URL, sslrootcert").await;
+    connect(&format!("{url}&sslmode=disable")).await.unwrap();
 
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let identity = rcgen::generate_simple_self_signed(["db.test".to_owned()]).unwrap();
     let certificate = cluster.write("data/server.crt", &identity.cert.pem());
     (cluster.write("data/server.key", &identity.signing_key.serialize_pem())).unwrap();
     let only_tls = "hostssl all all 127.0.0.1/32 password";
@@ -59,8 +61,10 @@ async fn tls_is_verified_when_the_url_asks() {
     cluster.halt().unwrap();
     cluster.resume().unwrap();
 
-    check_refused(&url, "certificate").await;
+    check_refused(&url, "UnknownIssuer; in the URL, sslrootcert").await;
+    connect(&cluster.url()).await.unwrap();
     let url = format!("{url}&sslrootcert={}", certificate.unwrap().display());
+    check_refused(&url.replace("db.test", "other.test"), "certificate").await;
     let store = connect(&url).await.unwrap();
     let task = Draft::stored(&store, &Scope::default(), "task").await;
     task.check(&store).await;
