@@ -157,6 +157,24 @@ impl Database for Postgres {
         })
     }
 
+    /// A scope lies in one namespace, so this hops along the index from each scope to the next.
+    fn namespaces(&self) -> BoxFuture<'_, Result<Vec<Vec<u8>>>> {
+        const NAMESPACES: &str = "
+            WITH RECURSIVE firsts AS (
+                (SELECT scope, namespace FROM a2akit.tasks ORDER BY scope LIMIT 1)
+                UNION ALL
+                SELECT following.* FROM firsts, LATERAL (
+                    SELECT scope, namespace FROM a2akit.tasks t
+                    WHERE t.scope > firsts.scope ORDER BY scope LIMIT 1
+                ) following
+            )
+            SELECT DISTINCT namespace FROM firsts";
+        Box::pin(async move {
+            let names = rows(&self.pool, LONG, || query(NAMESPACES)).await?;
+            Ok(names.into_iter().map(|(name,)| name).collect())
+        })
+    }
+
     fn put_hook(&self, task: Digest, hook: HookRow, most: i64) -> BoxFuture<'_, Result<HookAdded>> {
         Box::pin(async move {
             let put = || {

@@ -111,6 +111,10 @@ impl Database for Sqlite {
         })
     }
 
+    fn namespaces(&self) -> BoxFuture<'_, Result<Vec<Vec<u8>>>> {
+        self.readers.run(read::namespaces)
+    }
+
     fn put_hook(&self, task: Digest, hook: HookRow, most: i64) -> BoxFuture<'_, Result<HookAdded>> {
         self.writer.run(move |db| hooks::add(db, task, &hook, most))
     }

@@ -1,5 +1,6 @@
 //! Reading tasks and their logs.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use a2akit_store::Head;
@@ -122,6 +123,18 @@ pub(crate) fn sent(db: &Connection, message: Digest) -> Result<Option<Vec<u8>>> 
     db.prepare_cached("SELECT id FROM messages JOIN tasks USING (task) WHERE messages.digest = ?")?
         .query_row([message.0], |row| row.get(0))
         .optional()
+}
+
+/// A scope lies in one namespace, so this hops along the index from each scope to the next.
+pub(crate) fn namespaces(db: &Connection) -> Result<Vec<Vec<u8>>> {
+    let sql = "SELECT scope, namespace FROM tasks WHERE scope > ? ORDER BY scope LIMIT 1";
+    let mut next = db.prepare(sql)?;
+    let (mut names, mut after) = (HashSet::new(), Vec::<u8>::new());
+    while let Some((scope, name)) = next.query_row([&after], |row| row.try_into()).optional()? {
+        names.insert(name);
+        after = scope;
+    }
+    Ok(names.into_iter().collect())
 }
 
 /// The first three columns: tenant, owner and id.

@@ -21,7 +21,7 @@ pub(super) const STORE_NAMESPACE: &str = "gateway";
 pub(crate) struct Args {
     /// Serve a gateway to the agent with this card: a host, a URL or a file
     #[arg(long, value_name = "CARD", group = "agent")]
-    #[arg(conflicts_with = "deduplicate")]
+    #[arg(conflicts_with_all = ["deduplicate", "reruns"])]
     proxy: Option<String>,
 
     /// Serve the agent only while these keys verify its card [default: take the card on trust]

@@ -46,6 +46,10 @@ pub(crate) struct Serving {
     #[arg(long)]
     deduplicate: bool,
 
+    /// Run a task again if its server stops or dies, up to this many times, instead of failing it
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    reruns: u32,
+
     /// How long running tasks get to finish at shutdown
     #[arg(long, value_name = "DURATION", default_value = "20s")]
     #[arg(value_parser = crate::names::duration)]
@@ -121,6 +125,7 @@ impl Serving {
         }
         let builder = (builder.shared_store(self.store.open().await?))
             .webhooks(self.webhook_sender()?)
+            .rerun_after_crash(self.reruns)
             .limits(self.limits());
         Ok(builder.build()?)
     }

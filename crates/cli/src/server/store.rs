@@ -60,6 +60,10 @@ pub(crate) struct PurgeArgs {
     #[arg(long, value_name = "NAME", group = "which")]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     owner: Option<String>,
+
+    /// Purge the tasks of every agent and gateway in the database
+    #[arg(long, conflicts_with = "store_namespace")]
+    all_namespaces: bool,
 }
 
 impl StoreArgs {
@@ -96,13 +100,39 @@ pub(crate) async fn purge(args: PurgeArgs, console: &Console) -> Result<()> {
         }
         Some(database) => database.open().await?,
     };
+    let namespaces = args.choose(store.namespaces().await?)?;
     let which = (args.owner.map(Purge::Owner)).or(args.older_than.map(Purge::OlderThan));
     let which = which.ok_or_else(|| Failure::usage("give --older-than or --owner"))?;
-    let store = store.with_namespace(&args.place.namespace(""));
-    let count = store.purge(&which).await?;
+    let mut count = 0;
+    for name in namespaces {
+        count += store.clone().with_namespace(&name).purge(&which).await?;
+    }
     match console.is_json {
         true => output::print_json(&format!(r#"{{"deleted":{count}}}"#)),
         false => output::print(&format!("Tasks deleted: {count}\n")),
+    }
+}
+
+impl PurgeArgs {
+    /// Guessing would either leave a caller's data behind unnoticed, or delete another agent's.
+    fn choose(&self, mut names: Vec<String>) -> Result<Vec<String>> {
+        match &self.place.store_namespace {
+            Some(wanted) => {
+                let inside = format!("{wanted}/");
+                let is_wanted = |name: &String| name == wanted || name.starts_with(&inside);
+                if !names.iter().any(is_wanted) {
+                    output::warn(format!("{wanted:?} has no tasks; those that do: {names:?}"));
+                }
+                names.retain(is_wanted);
+            }
+            None if self.all_namespaces || names.iter().all(String::is_empty) => {}
+            None => {
+                let problem = format!("the database has tasks in these namespaces: {names:?}");
+                return Err(Failure::usage(problem)
+                    .hint("name one with --store-namespace, or give --all-namespaces"));
+            }
+        }
+        Ok(names)
     }
 }
 

@@ -23,10 +23,40 @@ fn a_question_outlives_its_server_until_it_is_purged() {
     let second = home.serve(&flags);
     let answer = format!("send -a {} --task-id {id} -o json blue", second.url);
     assert_eq!(text_of(&home.run(&answer).json()["task"]), "blue");
-    assert_eq!(purge("--store sqlite:tasks.db"), 0);
+    assert_eq!(purge("--store sqlite:tasks.db --store-namespace dem"), 0);
     assert_eq!(purge(store), 1);
     let get = format!("task get -a {} {id} -o json", second.url);
     home.run(&get).error(1, "TaskNotFoundError");
+}
+
+#[test]
+fn a_purge_is_told_which_agents_of_a_shared_database_it_is_for() {
+    let home = Home::new();
+    let store = "--store sqlite:tasks.db";
+    for name in ["''", "one", "one/inner", "two"] {
+        let served = home.serve(&format!("--demo {store} --store-namespace {name}"));
+        home.run(&format!("send -a {} hello", served.url)).ok();
+    }
+    let purge = |flags: &str| home.run(&format!("purge {store} --older-than 0s {flags}"));
+    let unsure = purge("");
+    assert_eq!(unsure.status, 2, "{unsure:?}");
+    assert!(unsure.stderr.contains("one/inner"), "{unsure:?}");
+    assert_eq!(purge("--store-namespace one -o json").json()["deleted"], 2);
+    assert_eq!(purge("--all-namespaces -o json").json()["deleted"], 2);
+}
+
+#[test]
+fn with_reruns_a_task_passes_to_the_next_server() {
+    let home = Home::new();
+    let flags = "--demo --store sqlite:tasks.db --reruns 1 --grace 0s";
+    let mut first = home.serve(flags);
+    let send = format!("send -a {} --async 'sleep 600000'", first.url);
+    let sent = home.run(&send).ok();
+    first.process.stop_with(Signal::TERM);
+    let second = home.serve(flags);
+    let get = format!("task get -a {} {} -o json", second.url, sent.field("Task"));
+    let task = home.run(&get).json();
+    assert_eq!(task["status"]["state"], "TASK_STATE_WORKING");
 }
 
 #[test]

@@ -23,6 +23,7 @@ async fn passes_the_suite() {
     suite::run(open).await;
     let (store, peer) = open().await;
     suite::check_separate(&store, &peer.with_namespace("other")).await;
+    served::check_namespaces(&store).await;
 }
 
 #[tokio::test]

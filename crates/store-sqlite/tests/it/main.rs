@@ -44,6 +44,7 @@ async fn namespaces_share_nothing() {
     let (_directory, path) = scratch();
     let store = open(&path).await.unwrap();
     suite::check_separate(&store, &store.clone().with_namespace("other")).await;
+    served::check_namespaces(&store).await;
 }
 
 #[tokio::test]

@@ -56,6 +56,9 @@ pub trait Database: Send + Sync + 'static {
     /// [`Slice::next`].
     fn purge(&self, doomed: Doomed, after: Vec<u8>) -> BoxFuture<'_, Result<Slice>>;
 
+    /// The namespaces that hold a task, in any order.
+    fn namespaces(&self) -> BoxFuture<'_, Result<Vec<Vec<u8>>>>;
+
     /// Adds or replaces a webhook.
     fn put_hook(&self, task: Digest, hook: HookRow, most: i64) -> BoxFuture<'_, Result<HookAdded>>;
 

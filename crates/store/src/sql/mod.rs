@@ -82,6 +82,14 @@ impl SqlStore {
         self
     }
 
+    /// Every namespace of the database that holds a task, in order. To purge a caller from all the
+    /// agents that share it, purge each of these.
+    pub async fn namespaces(&self) -> Result<Vec<String>> {
+        let mut names = self.database().namespaces().await?;
+        names.sort_unstable();
+        (names.iter().map(|name| text(name).map(str::to_owned))).collect()
+    }
+
     fn database(&self) -> &dyn Database {
         &*self.shared.database
     }

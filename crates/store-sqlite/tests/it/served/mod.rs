@@ -13,6 +13,9 @@ use a2akit_core::{
     TaskPushNotificationConfig, TaskState, from_json,
 };
 use a2akit_server::Server;
+use a2akit_store::Scope;
+use a2akit_store::sql::SqlStore;
+use a2akit_store::suite::Draft;
 use bytes::Bytes;
 
 /// Stands for every webhook's receiver.
@@ -84,4 +87,14 @@ pub(crate) async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
         assert!(began.elapsed().as_secs() < 30, "it never came that {what}");
         tokio::time::sleep(Duration::from_millis(5)).await;
     }
+}
+
+/// For a store that has tasks in the default namespace alone.
+pub(crate) async fn check_namespaces(store: &SqlStore) {
+    assert_eq!(store.namespaces().await.unwrap(), [""]);
+    for (name, owner) in [("b", "ann"), ("a\0", "ann"), ("b", "bob")] {
+        let other = store.clone().with_namespace(name);
+        Draft::stored(&other, &Scope::new("", owner), "task").await;
+    }
+    assert_eq!(store.namespaces().await.unwrap(), ["", "a\0", "b"]);
 }
