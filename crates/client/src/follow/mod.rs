@@ -16,11 +16,11 @@ use a2akit_core::{
     Task, TaskId, TaskState,
 };
 use futures_core::Stream;
-use tokio::time::{Sleep, sleep, sleep_until};
+use tokio::time::{Instant, Sleep, sleep, sleep_until};
 
 use crate::Client;
 use crate::backoff::{Backoff, is_transient, out_of_time};
-use crate::check::task_named_in;
+use crate::check::{invalid, task_named_in};
 use crate::dispatch::{Agent, Terms};
 pub use catch_up::missed_events;
 use reopen::{Follower, Opened, ended_early};
@@ -28,6 +28,10 @@ use tracker::{Stance, Tracker};
 
 /// Keeps a peer that ends every stream after one event from being asked in a tight loop.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+
+/// How long a task may be without a known state. A reply that leaves its status out reads the same,
+/// and would otherwise be polled for ever.
+const UNKNOWN_WAIT: Duration = Duration::from_secs(5);
 
 /// The events of one task, and the task that they add up to.
 ///
@@ -53,6 +57,8 @@ pub struct TaskStream {
     subscribes: bool,
     /// `None` if a stream has brought news since the last time that the task was asked for.
     backoff: Option<Backoff>,
+    /// Since when each look at the task has shown no state.
+    unknown_since: Option<Instant>,
     deadline: Option<Pin<Box<Sleep>>>,
     failure: Option<Error>,
 }
@@ -182,6 +188,7 @@ impl TaskStream {
             unanswered: None,
             subscribes: follower.agent.streams(),
             backoff: None,
+            unknown_since: None,
             deadline: (follower.terms.deadline).map(|deadline| Box::pin(sleep_until(deadline))),
             failure: None,
             follower,
@@ -276,6 +283,7 @@ impl TaskStream {
     /// Asks soon if a stream has brought news, and otherwise ever less often.
     fn ask_again(&mut self) -> Result<()> {
         let id = self.tracker.id.clone().ok_or_else(ended_early)?;
+        self.check_state_is_known()?;
         let interval = (self.follower.agent.policy.poll_interval).filter(|_| !self.subscribes);
         let pause = match (interval, &mut self.backoff) {
             _ if self.tracker.task().is_none() => Duration::ZERO,
@@ -292,6 +300,18 @@ impl TaskStream {
             follower.snapshot(id, subscribes).await
         }));
         Ok(())
+    }
+
+    fn check_state_is_known(&mut self) -> Result<()> {
+        if self.tracker.state() != Some(TaskState::Unspecified) {
+            self.unknown_since = None;
+            return Ok(());
+        }
+        let waited = (self.unknown_since.get_or_insert_with(Instant::now)).elapsed();
+        match waited < UNKNOWN_WAIT.min(self.follower.terms.patience) {
+            true => Ok(()),
+            false => Err(invalid("the task has no state, or its state stays unknown")),
+        }
     }
 
     #[cold]

@@ -92,6 +92,10 @@ impl Tracker {
     /// adds becomes [ready](Self::next_ready) instead.
     pub(super) fn take(&mut self, event: Event, opens_reply: bool) -> Result<Option<Event>> {
         check::event(&event, self.id.as_ref())?;
+        let event = match has_unnamed_artifact(&event) {
+            true => self.with_artifact_ids(event),
+            false => event,
+        };
         let Some(assembly) = &mut self.assembly else {
             return self.take_first(event).map(Some);
         };
@@ -127,6 +131,32 @@ impl Tracker {
             None => self.weigh()?,
         }
         Ok(Some(event))
+    }
+
+    /// Artifacts without ids would replace each other. Their place in the task serves as one, and
+    /// is the same in the next snapshot.
+    #[cold]
+    fn with_artifact_ids(&self, event: Event) -> Event {
+        let id_at = |place: usize| ArtifactId::from(format!("artifact-{place}"));
+        let shown = self.task().map_or(&[][..], |task| &task.artifacts[..]);
+        let (is_last, mut value) = (event.is_last(), event.into_inner());
+        match &mut value {
+            StreamResponse::Task(task) => {
+                for (place, artifact) in task.artifacts.iter_mut().enumerate() {
+                    if artifact.artifact_id.is_empty() {
+                        artifact.artifact_id = id_at(place);
+                    }
+                }
+            }
+            StreamResponse::ArtifactUpdate(update) => {
+                update.artifact.artifact_id = match shown.last() {
+                    Some(latest) if update.append => latest.artifact_id.clone(),
+                    _ => id_at(shown.len()),
+                };
+            }
+            StreamResponse::StatusUpdate(_) | StreamResponse::Message(_) => {}
+        }
+        Event::new(value, is_last)
     }
 
     fn take_first(&mut self, event: Event) -> Result<Event> {
@@ -185,6 +215,15 @@ impl Tracker {
 /// Some peers stamp a status anew each time that they report it.
 fn is_news(status: &TaskStatus, shown: &TaskStatus) -> bool {
     status.state != shown.state || status.message != shown.message
+}
+
+fn has_unnamed_artifact(event: &StreamResponse) -> bool {
+    let is_unnamed = |artifact: &Artifact| artifact.artifact_id.is_empty();
+    match event {
+        StreamResponse::Task(task) => task.artifacts.iter().any(is_unnamed),
+        StreamResponse::ArtifactUpdate(update) => is_unnamed(&update.artifact),
+        StreamResponse::StatusUpdate(_) | StreamResponse::Message(_) => false,
+    }
 }
 
 fn is_replay(

@@ -279,3 +279,59 @@ async fn waiting_gives_a_task_that_needs_its_caller_or_has_ended() {
         assert_eq!(task.status.state, state);
     }
 }
+
+#[tokio::test]
+async fn artifacts_without_ids_are_neither_lost_nor_repeated() {
+    let artifact = |texts: &[&str]| {
+        let parts: Vec<_> = texts.iter().map(|text| json!({"text": text})).collect();
+        json!({"parts": parts})
+    };
+    let update = |text: &str, append: bool| json!({"artifactUpdate": {"taskId": "t", "append": append, "artifact": artifact(&[text])}});
+    for binding in BINDINGS {
+        let mut stored = snapshot("WORKING", &[]);
+        stored["task"]["artifacts"] = json!([artifact(&["a"]), artifact(&["b", "c", "d"])]);
+        let first = [
+            snapshot("WORKING", &[]),
+            update("a", false),
+            update("b", false),
+            update("c", true),
+        ];
+        let rest = [stored, update("e", false), status("COMPLETED")];
+        let peer = Peer::scripted([binding.events(first).cut(), binding.events(rest)]);
+        let client = binding.client(&peer).await;
+        let mut stream = client.send_streaming_message("hi").await.unwrap();
+        assert_eq!(
+            words(&mut stream).await,
+            "task:WORKING =a =b +c +d =e COMPLETED"
+        );
+        let artifacts = stream.task().unwrap().artifacts.iter();
+        let texts: Vec<_> = artifacts.map(|artifact| artifact.text()).collect();
+        assert_eq!(texts, ["a", "bcd", "e"]);
+    }
+}
+
+#[tokio::test]
+async fn an_unknown_state_is_waited_out_but_not_for_ever() {
+    let stateless = || json!({"id": "t", "contextId": "c"});
+    let opening = |binding: Binding| {
+        let first = binding.events([json!({"task": stateless()})]).end();
+        vec![first, binding.refusal("METHOD_NOT_FOUND")]
+    };
+    let recovering = |binding: Binding| {
+        [
+            opening(binding),
+            vec![binding.ok(task("COMPLETED", &["a"]))],
+        ]
+        .concat()
+    };
+    check(recovering, "task:UNSPECIFIED =a COMPLETED", "a").await;
+    for binding in BINDINGS {
+        let peer = Peer::scripted([opening(binding), vec![binding.ok(stateless())]].concat());
+        let client = binding.client(&peer).await.with_patience(ms(50));
+        let mut stream = client.send_streaming_message("hi").await.unwrap();
+        assert_eq!(
+            words(&mut stream).await,
+            "task:UNSPECIFIED !InvalidAgentResponse"
+        );
+    }
+}
