@@ -13,6 +13,26 @@ use super::schemes;
 /// The name given to a scheme that the card gives none.
 const UNRECOGNIZED: &str = "unrecognized";
 
+/// What authors call a declaration of their own making. The first is 0.1's.
+const HOME_MADE: [&str; 16] = [
+    "authentication",
+    "authenticationMethods",
+    "authenticationRequired",
+    "authenticationSchemes",
+    "auth",
+    "authMethods",
+    "authRequired",
+    "authScheme",
+    "authSchemes",
+    "authType",
+    "authorization",
+    "requiresAuth",
+    "requiresAuthentication",
+    "securityDefinitions",
+    "securityRequirement",
+    "securityScheme",
+];
+
 type Schemes = BTreeMap<String, SecurityScheme>;
 
 pub(super) struct Security {
@@ -57,10 +77,7 @@ impl Security {
             }
             declarations.push(older);
         }
-        for node in ["authentication", "auth"]
-            .into_iter()
-            .flat_map(|name| object.all(name))
-        {
+        for node in HOME_MADE.into_iter().flat_map(|name| object.all(name)) {
             node.warn(
                 "7.3",
                 "is ignored by clients: use securitySchemes and securityRequirements",

@@ -3,12 +3,15 @@
 use a2akit_core::SecurityRequirement;
 use a2akit_v03::read_card;
 
-const MEMBERS: [&str; 5] = [
+const MEMBERS: [&str; 8] = [
     "securityRequirements",
     "security_requirements",
     "security",
     "authentication",
     "auth",
+    "auth_schemes",
+    "requiresAuth",
+    "securityScheme",
 ];
 
 const DEMANDS: [&str; 21] = [
@@ -98,6 +101,8 @@ fn a_card_that_says_it_is_open_is_open() {
         r#""authentication": {"schemes": []}"#,
         r#""authentication": {"required": false}"#,
         r#""authentication": false"#,
+        r#""requiresAuth": false"#,
+        r#""author": "Ada""#,
     ] {
         assert_eq!(requirements(members), [], "{members}");
     }
