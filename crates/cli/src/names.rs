@@ -15,6 +15,7 @@ pub(crate) enum Binding {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Flavor {
+    Auto,
     Python,
     #[value(alias = "js")]
     Javascript,
@@ -34,6 +35,7 @@ impl Binding {
 impl From<Flavor> for a2akit::v03::Flavor {
     fn from(flavor: Flavor) -> Self {
         match flavor {
+            Flavor::Auto => Self::Auto,
             Flavor::Python => Self::Python,
             Flavor::Javascript => Self::JavaScript,
         }

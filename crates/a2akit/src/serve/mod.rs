@@ -106,7 +106,7 @@ impl Serve {
         self
     }
 
-    /// Serves protocol 0.3's REST and gRPC bindings in this flavor, instead of Python's.
+    /// Serves protocol 0.3's REST and gRPC bindings in this flavor, whoever calls.
     #[cfg(feature = "v03")]
     pub fn v03_flavor(mut self, flavor: a2akit_v03::Flavor) -> Self {
         self.settings.v03 = Some(flavor);

@@ -46,7 +46,7 @@ pub(crate) struct Connection {
     a2a_version: Option<Wanted>,
 
     /// Whose reading of protocol 0.3 the agent follows on REST and gRPC
-    #[arg(long, value_name = "SDK", default_value = "python")]
+    #[arg(long, value_name = "SDK", default_value = "auto")]
     v03_flavor: Flavor,
 
     /// Ask for this protocol extension; repeatable

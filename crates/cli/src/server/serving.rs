@@ -36,7 +36,7 @@ pub(crate) struct Serving {
     no_v03: bool,
 
     /// Whose reading of protocol 0.3 to follow on REST and gRPC
-    #[arg(long, value_name = "SDK", default_value = "python")]
+    #[arg(long, value_name = "SDK", default_value = "auto")]
     v03_flavor: Flavor,
 
     #[command(flatten)]

@@ -80,7 +80,8 @@ impl Agent {
             source.take(isolates, |_| upstream.check())?;
         }
         let flavor = match self.v03_flavor {
-            None | Some(Sdk::Python) => Flavor::Python,
+            None => Flavor::Auto,
+            Some(Sdk::Python) => Flavor::Python,
             Some(Sdk::JavaScript) => Flavor::JavaScript,
         };
         Ok(upstream.connector(a2akit::v03::connector_with(http, flavor)))

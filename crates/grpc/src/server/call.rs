@@ -26,6 +26,11 @@ impl Call {
         Self { handler, context }
     }
 
+    /// The request's metadata and the rest, as admitted.
+    pub fn context(&mut self) -> &Context {
+        (self.context.get_mut()).unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Calls the handler. `reply` gives the method's reply, if the payload is of the right kind.
     pub async fn answer<T>(
         &self,

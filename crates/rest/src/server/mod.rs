@@ -6,7 +6,7 @@ use a2akit_core::{Error, ErrorKind, JsonWriter, Result, Version};
 use a2akit_http::server::{Binding, Call, Endpoint, Envelope, Incoming};
 use a2akit_http::status;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 #[doc(hidden)]
 pub use self::request::{put_ids, read as read_request};
@@ -32,8 +32,8 @@ pub trait Dialect: Send + Sync {
     /// Its name for the `A2A-Extensions` header.
     fn extensions_header(&self) -> HeaderName;
 
-    /// Reads a request, or gives `None` if the path is not one of its own. `body` may be empty.
-    fn read(&self, method: &Method, path: &str, query: &str, body: &str) -> Option<Result<Call>>;
+    /// Reads a request, or gives `None` if the path is not one of its own.
+    fn read(&self, incoming: &Incoming<'_>) -> Option<Result<Call>>;
 
     /// How it writes an error, once a request is known to be its own. The status stays the same.
     fn error_writer(&self) -> fn(&Error, &mut JsonWriter) {
@@ -74,14 +74,8 @@ impl Binding for Rest {
         envelope: &mut Self,
     ) -> Result<(Call, Version)> {
         let named = incoming.version(dialect.map(Dialect::version))?;
-        let (method, path, query, body) = (
-            incoming.method,
-            incoming.path,
-            incoming.query(),
-            incoming.body,
-        );
         if let Some(dialect) = dialect.filter(|_| named != Some(Version::V1_0)) {
-            if let Some(call) = dialect.read(method, path, query, body) {
+            if let Some(call) = dialect.read(&incoming) {
                 envelope.write_error = dialect.error_writer();
                 return Ok((call?, dialect.version()));
             }
@@ -90,7 +84,8 @@ impl Binding for Rest {
                 return Err(Error::new(ErrorKind::MethodNotFound, message));
             }
         }
-        let request = request::read(Route::find(method, path)?, query, body)?;
+        let route = Route::find(incoming.method, incoming.path)?;
+        let request = request::read(route, incoming.query(), incoming.body)?;
         Ok((request.into(), Version::V1_0))
     }
 

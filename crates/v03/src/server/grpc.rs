@@ -88,11 +88,12 @@ impl Message for Reply {
 impl ServerDialect for Proto {
     fn serve(
         self,
-        call: Call,
+        mut call: Call,
         request: http::Request<Body>,
         max_message_bytes: usize,
     ) -> BoxFuture<'static, Result<http::Response<Body>, Infallible>> {
-        A2AServiceServer::new(Methods(call, self))
+        let flavor = self.0.for_caller(&call.context().headers);
+        A2AServiceServer::new(Methods(call, Self(flavor)))
             .max_decoding_message_size(max_message_bytes)
             .call(request)
     }
@@ -109,7 +110,7 @@ impl Methods {
         Events::of(
             payload,
             match self.1.0 {
-                Flavor::Python => |event| Reply::Event(Proto(Flavor::Python), event),
+                Flavor::Auto | Flavor::Python => |event| Reply::Event(Proto(Flavor::Python), event),
                 Flavor::JavaScript => |event| Reply::Event(Proto(Flavor::JavaScript), event),
             },
         )

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use a2akit_core::{Error, Handler, JsonWriter, Operation, Request, Result, Version};
-use a2akit_http::server::Call;
+use a2akit_http::server::{Call, Incoming};
 use a2akit_rest::route::Route;
 use a2akit_rest::server::{Dialect, RestService, put_ids, read_request};
-use http::{HeaderName, Method};
+use http::HeaderName;
 
 use super::configs::OptionalConfigId;
 use crate::Flavor;
@@ -16,13 +16,10 @@ use crate::json::Shape;
 /// REST routes for both versions. A path under `/v1` is 0.3's unless the request names version
 /// 1.0, which is how a tenant called `v1` is reached.
 pub fn rest(handler: impl Handler, flavor: Flavor) -> RestService {
-    RestService::new(OptionalConfigId(handler)).with_dialect(Arc::new(Routes(match flavor {
-        Flavor::Python => &Shape::Proto(Flavor::Python),
-        Flavor::JavaScript => &Shape::Proto(Flavor::JavaScript),
-    })))
+    RestService::new(OptionalConfigId(handler)).with_dialect(Arc::new(Routes(flavor)))
 }
 
-struct Routes(&'static Shape);
+struct Routes(Flavor);
 
 impl Dialect for Routes {
     fn version(&self) -> Version {
@@ -33,21 +30,23 @@ impl Dialect for Routes {
         EXTENSIONS_HEADER
     }
 
-    fn read(&self, method: &Method, path: &str, query: &str, body: &str) -> Option<Result<Call>> {
-        let path = match path {
+    fn read(&self, incoming: &Incoming<'_>) -> Option<Result<Call>> {
+        let path = match incoming.path {
             REST_CARD => "/extendedAgentCard",
-            _ => path
+            path => path
                 .strip_prefix(REST_PREFIX)
                 .filter(|rest| rest.starts_with('/'))?,
         };
-        let request = match Route::find(method, path) {
-            Ok(route) if !route.tenant.is_empty() => return None,
-            route => route.and_then(|route| self.request(route, query, body)),
+        let encoding: &'static Shape = match self.0.for_caller(&incoming.context.headers) {
+            Flavor::Auto => &Shape::Proto(Flavor::Auto),
+            Flavor::Python => &Shape::Proto(Flavor::Python),
+            Flavor::JavaScript => &Shape::Proto(Flavor::JavaScript),
         };
-        Some(request.map(|request| Call {
-            request,
-            encoding: self.0,
-        }))
+        let request = match Route::find(incoming.method, path) {
+            Ok(route) if !route.tenant.is_empty() => return None,
+            route => route.and_then(|route| request(*encoding, route, incoming)),
+        };
+        Some(request.map(|request| Call { request, encoding }))
     }
 
     fn error_writer(&self) -> fn(&Error, &mut JsonWriter) {
@@ -55,19 +54,15 @@ impl Dialect for Routes {
     }
 }
 
-impl Routes {
-    fn request(&self, route: Route<'_>, query: &str, body: &str) -> Result<Request> {
-        match route.operation {
-            Operation::ListTasks => Err(no_task_list()),
-            Operation::SendMessage
-            | Operation::SendStreamingMessage
-            | Operation::CreatePushConfig => {
-                let mut request = self.0.read_request(route.operation, body)?;
-                put_ids(route, &mut request);
-                Ok(request)
-            }
-            _ => read_request(route, query, ""),
+fn request(shape: Shape, route: Route<'_>, incoming: &Incoming<'_>) -> Result<Request> {
+    match route.operation {
+        Operation::ListTasks => Err(no_task_list()),
+        Operation::SendMessage | Operation::SendStreamingMessage | Operation::CreatePushConfig => {
+            let mut request = shape.read_request(route.operation, incoming.body)?;
+            put_ids(route, &mut request);
+            Ok(request)
         }
+        _ => read_request(route, incoming.query(), ""),
     }
 }
 
