@@ -33,6 +33,9 @@ pub(crate) struct Options {
     /// Check the scripts with ruff, mypy and tsc instead.
     #[arg(long, conflicts_with_all = ["only", "baseline"])]
     lint: bool,
+    /// Use the programs that are already built.
+    #[arg(long)]
+    no_build: bool,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -47,7 +50,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             converse(&mut report, Peer::Sdk(sdk), Peer::Sdk(sdk), sdk.version)?;
         }
     } else {
-        install::a2akit()?;
+        if !options.no_build {
+            install::a2akit()?;
+        }
         for sdk in Sdk::ALL {
             converse(&mut report, Peer::Sdk(sdk), Peer::A2akit, sdk.version)?;
             converse(&mut report, Peer::A2akit, Peer::Sdk(sdk), sdk.version)?;
