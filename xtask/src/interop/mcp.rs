@@ -19,7 +19,7 @@ pub(super) fn run(report: &mut Report) -> Result<()> {
             if !report.wants(&label) {
                 continue;
             }
-            let agent = Server::start(Peer::A2akit, Peer::A2akit)?;
+            let agent = Server::start(Peer::A2akit)?;
             let mut bridge = peer::binary("a2akit");
             bridge.args([
                 "mcp",

@@ -74,7 +74,7 @@ fn converse(report: &mut Report, client: Peer, server: Peer, version: Version) -
         return Ok(());
     }
 
-    let server = &Server::start(server, client)?;
+    let server = &Server::start(server)?;
     thread::scope(|scope| {
         let check = |binding| checks::run(&mut Client::start(client, server, binding, version)?);
         let runs: Vec<_> = (bindings.iter())

@@ -59,13 +59,12 @@ pub(super) struct Server {
 }
 
 impl Server {
-    /// Starts a server for the calls of `client`.
-    pub(super) fn start(peer: Peer, client: Peer) -> Result<Self> {
-        let ours = |agent: &str| Self::ours(peer, &[agent, "--v03-flavor", client.flavor()]);
+    pub(super) fn start(peer: Peer) -> Result<Self> {
+        let ours = |agent: &str| Self::ours(peer, &[agent]);
         match peer {
             Peer::A2akit => ours("--demo"),
             Peer::Gateway => {
-                let agent = Self::start(Peer::A2akit, peer)?;
+                let agent = Self::start(Peer::A2akit)?;
                 let mut gateway = ours(&format!("--proxy=http://{}", agent.address))?;
                 gateway._upstream = Some(agent.into());
                 Ok(gateway)
@@ -108,7 +107,7 @@ impl Server {
 }
 
 impl Peer {
-    /// The flavor of 0.3 that a2akit must be set to for this peer.
+    /// The flavor of 0.3 that a2akit's client is set to for this server.
     pub(super) fn flavor(self) -> &'static str {
         match self {
             Self::Sdk(Sdk::JS_03) => "javascript",
