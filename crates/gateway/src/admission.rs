@@ -17,7 +17,7 @@ use crate::front::Front;
 use crate::gateway::Shared;
 use crate::isolation::Isolated;
 use crate::link::{Gate, Link};
-use crate::upstream::{Identity, Trust};
+use crate::upstream::Trust;
 use crate::{Upstream, credentials, lock, misconfigured};
 
 /// The pause after a refusal doubles, up to this many times the usual one.
@@ -136,8 +136,7 @@ impl Admission {
         }
         let (card, upstream) = (client.card().clone(), &self.slot.upstream);
         let gate = earlier.map_or_else(Arc::default, |earlier| earlier.gate.clone());
-        let isolates =
-            self.shared.guard.is_some() || !matches!(upstream.identity, Identity::Nobody);
+        let isolates = self.shared.guard.is_some() || upstream.has_credential();
         let link = Link::new(client, &self.slot.name, upstream, gate.clone(), isolates);
         let handler: Box<dyn Handler> = match isolates && !upstream.isolates_callers {
             true => Box::new(Isolated::new(link, &card)),

@@ -30,7 +30,7 @@ struct Exchange {
 
 pub(crate) fn attach(connector: Connector, upstream: &Upstream) -> Connector {
     let (identity, origins) = (upstream.identity.clone(), upstream.origins.clone());
-    if matches!(identity, Identity::Nobody) && upstream.forwarded.is_empty() {
+    if !upstream.has_credential() && upstream.forwarded.is_empty() {
         return connector;
     }
     connector.wrap(move |inner, route| {
@@ -39,7 +39,7 @@ pub(crate) fn attach(connector: Connector, upstream: &Upstream) -> Connector {
         if home.transpose()?.is_some_and(|home| home != origin) && !origins.contains(&origin) {
             return Err(misconfigured(format!(
                 "the card names {origin}, where credentials and forwarded headers may not go: \
-                 add it to the agent's origins if that is meant"
+                 if that is meant, share them with it (`origins`, or --share-with)"
             )));
         }
         match &identity {

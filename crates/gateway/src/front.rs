@@ -89,8 +89,21 @@ impl Front {
         Err(Error::new(ErrorKind::PermissionDenied, message))
     }
 
-    fn check(&self, operation: Operation, context: &Context) -> Result<Option<Permit>> {
+    /// A tenant may name another agent at the same host, which nobody has verified or meant the
+    /// gateway's credential for. If there is a guard, it decides on tenants.
+    fn passes_tenants(&self) -> bool {
+        let upstream = &self.slot.upstream;
+        self.shared.guard.is_some()
+            || (matches!(upstream.trust, Trust::Unsigned) && !upstream.has_credential())
+    }
+
+    fn check(&self, request: &Request, context: &Context) -> Result<Option<Permit>> {
         self.authorize(context)?;
+        if !request.tenant().is_empty() && !self.passes_tenants() {
+            let message = "the caller may not use this tenant";
+            return Err(Error::new(ErrorKind::PermissionDenied, message));
+        }
+        let operation = request.operation();
         let ledger = &self.shared.ledger;
         ledger.check_rate(context)?;
         let may_last = operation.is_streaming() || operation == Operation::SendMessage;
@@ -147,7 +160,7 @@ impl Handler for Front {
         if !self.slot.name.is_empty() {
             request.tenant_mut().clear();
         }
-        let reply = self.check(operation, &context).map(|permit| {
+        let reply = self.check(&request, &context).map(|permit| {
             visit.permit = permit;
             self.inner.call(request, context)
         });

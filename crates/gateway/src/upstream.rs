@@ -24,6 +24,7 @@ pub struct Upstream {
     pub(crate) origins: Origins,
     pub(crate) isolates_callers: bool,
     pub(crate) required: bool,
+    connector_has_credential: bool,
     callers: Option<Vec<String>>,
     scopes: Vec<String>,
 }
@@ -116,10 +117,24 @@ impl Upstream {
     }
 
     /// Reaches the agent through this connector, with its TLS settings and choice of binding. The
-    /// gateway sets its retries and its check of cards.
+    /// gateway sets its retries and its check of cards. One that has a client certificate or
+    /// another credential belongs in [`authenticated_connector`](Self::authenticated_connector).
     pub fn connector(mut self, connector: Connector) -> Self {
         self.connector = Some(connector);
         self
+    }
+
+    /// Like [`connector`](Self::connector), for one by which the agent knows the gateway. As with a
+    /// [`credential`](Self::credential), anonymous callers do not get the gateway's view of the
+    /// agent, and a card cannot lead it to another origin.
+    pub fn authenticated_connector(mut self, connector: Connector) -> Self {
+        self.connector_has_credential = true;
+        self.connector(connector)
+    }
+
+    /// Whether the agent may let the gateway do more than it would let a stranger.
+    pub(crate) fn has_credential(&self) -> bool {
+        self.connector_has_credential || !matches!(self.identity, Identity::Nobody)
     }
 
     pub(crate) fn allows(&self, caller: Option<&Caller>) -> bool {
@@ -159,6 +174,7 @@ impl Upstream {
             origins: Origins::default(),
             isolates_callers: false,
             required: false,
+            connector_has_credential: false,
             callers: None,
             scopes: Vec::new(),
         }

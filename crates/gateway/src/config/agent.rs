@@ -84,7 +84,11 @@ impl Agent {
             Some(Sdk::Python) => Flavor::Python,
             Some(Sdk::JavaScript) => Flavor::JavaScript,
         };
-        Ok(upstream.connector(a2akit::v03::connector_with(http, flavor)))
+        let connector = a2akit::v03::connector_with(http, flavor);
+        Ok(match self.client_cert {
+            Some(_) => upstream.authenticated_connector(connector),
+            None => upstream.connector(connector),
+        })
     }
 
     fn trusted(&self, source: &Source, http: &HttpClient, at: Range<usize>) -> Result<Upstream> {

@@ -10,8 +10,9 @@ mod namespace;
 use std::collections::BTreeSet;
 
 use a2akit::{
-    AgentCard, BoxFuture, Context, DEDUPLICATION_EXTENSION, Error, ErrorKind, Event, EventStream,
-    GetTaskRequest, Handler, Message, Payload, Request, Response, Result, TaskId, TaskSnapshot,
+    AgentCard, BoxFuture, Context, ContextId, DEDUPLICATION_EXTENSION, Error, ErrorKind, Event,
+    EventStream, GetTaskRequest, Handler, Message, Payload, Request, Response, Result, TaskId,
+    TaskSnapshot,
 };
 use futures_util::StreamExt;
 
@@ -64,8 +65,8 @@ impl Call<'_> {
             Request::SendMessage(send) | Request::SendStreamingMessage(send) => {
                 self.prepare(&mut send.message).await?;
             }
-            Request::CancelTask(cancel) => self.check_owned(&cancel.id).await?,
-            Request::SubscribeToTask(subscribe) => self.check_owned(&subscribe.id).await?,
+            Request::CancelTask(cancel) => _ = self.own_context(&cancel.id).await?,
+            Request::SubscribeToTask(subscribe) => _ = self.own_context(&subscribe.id).await?,
             Request::GetExtendedAgentCard(_) if self.context.caller.is_some() => {}
             // Only the extended card is left: requests about webhooks never come this far.
             _ => {
@@ -80,7 +81,9 @@ impl Call<'_> {
             Payload::SentTask(task) => Payload::SentTask(unwrap(task)?),
             Payload::Task(task) => Payload::Task(unwrap(task)?),
             Payload::SentMessage(mut message) => {
-                namespace.unwrap_message(&mut message);
+                if !namespace.unwrap_reply(&mut message) {
+                    return Err(context_not_kept());
+                }
                 Payload::SentMessage(message)
             }
             Payload::Stream(events) => Payload::Stream(shown_events(namespace, events)),
@@ -95,23 +98,32 @@ impl Call<'_> {
             return Err(Error::invalid_field("message.referenceTaskIds", problem));
         }
         message.task_id.take_if(|id| id.is_empty());
+        message.context_id.take_if(|id| id.is_empty());
         for id in BTreeSet::from_iter(message.task_id.iter().chain(&message.reference_task_ids)) {
-            self.check_owned(id).await?;
+            let context_id = self.own_context(id).await?;
+            // Some agents make up a context for an answer that names only its task.
+            if message.task_id.as_ref() == Some(id) {
+                message.context_id.get_or_insert(context_id);
+            }
         }
-        message.context_id = match message.context_id.take().filter(|id| !id.is_empty()) {
-            Some(id) => Some(self.namespace.wrap("message.contextId", &id)?),
-            None if message.task_id.is_some() => None,
-            None => Some(self.namespace.new_context()),
-        };
+        message.context_id = Some(match &message.context_id {
+            Some(id) => self.namespace.wrap("message.contextId", id)?,
+            None => self.namespace.new_context(),
+        });
         if self.agent.deduplicates {
             message.message_id = (self.namespace).wrap("message.messageId", &message.message_id)?;
         }
         Ok(())
     }
 
-    /// It is boxed since most sends do without it.
-    fn check_owned<'a>(&'a self, id: &'a TaskId) -> BoxFuture<'a, Result<()>> {
-        Box::pin(async move { self.get(self.lookup(id, Some(0))).await.map(drop) })
+    /// The context of a task, if that is the caller's. It is boxed since most sends do without it.
+    fn own_context<'a>(&'a self, id: &'a TaskId) -> BoxFuture<'a, Result<ContextId>> {
+        Box::pin(async move {
+            match self.get(self.lookup(id, Some(0))).await?.payload {
+                Payload::Task(task) => Ok(task.into_task().context_id),
+                _ => Err(Error::task_not_found(id)),
+            }
+        })
     }
 
     /// Someone else's task gets the very answer that a missing one does.

@@ -57,10 +57,7 @@ impl Namespace {
     pub(super) fn unwrap_event(&self, event: &mut StreamResponse) -> bool {
         let context_id = match event {
             StreamResponse::Task(task) => return self.unwrap_task(task),
-            StreamResponse::Message(message) => {
-                self.unwrap_message(message);
-                return true;
-            }
+            StreamResponse::Message(message) => return self.unwrap_reply(message),
             StreamResponse::StatusUpdate(update) => {
                 (update.status.message.iter_mut()).for_each(|message| self.unwrap_message(message));
                 &mut update.context_id
@@ -70,7 +67,20 @@ impl Namespace {
         context_id.is_empty() || self.unwrap(context_id)
     }
 
-    pub(super) fn unwrap_message(&self, message: &mut Message) {
+    /// Like [`unwrap_task`](Self::unwrap_task). A direct reply may have no context, or one that the
+    /// agent made up. An agent that de-duplicates without saying so may repeat another caller's.
+    #[must_use]
+    pub(super) fn unwrap_reply(&self, message: &mut Message) -> bool {
+        let context_id = message.context_id.as_deref().unwrap_or_default();
+        let has_prefix = (context_id.split_once('.')).is_some_and(|(prefix, _)| {
+            prefix.len() == PREFIX_DIGITS && prefix.bytes().all(|it| it.is_ascii_alphanumeric())
+        });
+        let is_own = !has_prefix || context_id.starts_with(&self.0);
+        self.unwrap_message(message);
+        is_own
+    }
+
+    fn unwrap_message(&self, message: &mut Message) {
         self.unwrap(&mut message.message_id);
         if let Some(context_id) = &mut message.context_id {
             self.unwrap(context_id);

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use a2akit::auth::{ApiKey, Auth, Credential};
 use a2akit::jws::{Algorithm, KeySet, Publisher, Signer, SigningKey, Trusting};
-use a2akit::{AgentCard, ErrorKind, Mount, Request, ToJson, demo};
+use a2akit::{AgentCard, Agents, ErrorKind, Mount, Request, SendMessageRequest, ToJson, demo};
 use a2akit_gateway::Upstream;
 
 use crate::support::*;
@@ -186,4 +186,35 @@ async fn credentials_do_not_follow_a_card_to_another_origin() {
     assert!(error.message().contains("may not go"), "{error}");
     let shared = upstream().share_with(a2akit::Origins::parse([&agent.url]).unwrap());
     assert!(run(builder().agent("", shared)).await.serves("").await);
+}
+
+#[tokio::test]
+async fn a_tenant_does_not_lead_to_another_agent_of_the_same_host() {
+    let (agents, seen, signer) = (Agents::new(), Seen::default(), signer());
+    let root = Mount::from(demo_server()).sign(signer.clone());
+    agents.insert("", root).unwrap();
+    agents.insert("other", seen.mount(demo_server())).unwrap();
+    let host = agent(agents).await;
+    let unsigned = || Upstream::unsigned(&host.url);
+    for (gateway, upstream) in [
+        (
+            builder(),
+            Upstream::verified(&host.url, publisher(&signer.jwks())),
+        ),
+        (builder(), unsigned().credential(Credential::bearer("t"))),
+        (builder().auth(keys()), unsigned()),
+    ] {
+        let gateway = run(gateway.agent("", upstream.required())).await;
+        let send = SendMessageRequest {
+            tenant: "other".into(),
+            .."hi".into()
+        };
+        let sent = gateway
+            .client_as("alice", "")
+            .await
+            .send_message(send)
+            .await;
+        refused(sent, ErrorKind::PermissionDenied);
+    }
+    assert!(seen.0.lock().unwrap().is_empty());
 }

@@ -1,11 +1,13 @@
 //! Callers stay apart at an agent that cannot tell them apart.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use a2akit::auth::Credential;
 use a2akit::{
-    Client, ErrorKind, ListTaskPushNotificationConfigsRequest, ListTasksRequest, Message, Request,
-    Task, TaskId, TaskState, demo,
+    BoxFuture, Client, Context, ErrorKind, Handler, ListTaskPushNotificationConfigsRequest,
+    ListTasksRequest, Message, Mount, Payload, Request, Response, Result, Task, TaskId, TaskState,
+    demo,
 };
 use a2akit_gateway::Upstream;
 
@@ -207,6 +209,45 @@ async fn one_message_id_is_each_callers_own_at_an_agent_that_deduplicates() {
     assert_eq!(ids.len(), 2);
 }
 
+/// Answers every message as it did the first.
+#[derive(Default)]
+struct Repeater(OnceLock<Message>);
+
+impl Handler for Repeater {
+    fn call(&self, request: Request, _: Context) -> BoxFuture<'_, Result<Response>> {
+        let Request::SendMessage(send) = request else {
+            panic!("unexpected {request:?}")
+        };
+        let mut reply = self.0.get_or_init(|| send.message).clone();
+        reply.role = a2akit::Role::Agent;
+        Box::pin(async { Ok(Payload::SentMessage(reply).into()) })
+    }
+}
+
+#[tokio::test]
+async fn a_direct_reply_is_not_repeated_to_another_caller() {
+    let card = demo_server().card().clone();
+    let agent = agent(Mount::new(Repeater::default(), card)).await;
+    let gateway = run(guarding(&agent)).await;
+    let send = async |caller: &str| gateway.client_as(caller, "").await.send_message("hi").await;
+    send("alice").await.unwrap();
+    refused(send("bob").await, ErrorKind::InvalidAgentResponse);
+}
+
+#[tokio::test]
+async fn an_answer_goes_with_its_tasks_context() {
+    let seen = Seen::default();
+    let agent = agent(seen.mount(demo_server())).await;
+    let gateway = run(guarding(&agent)).await;
+    let alice = gateway.client_as("alice", "").await;
+    let asked = task(&alice, Message::user("ask").with_context("chat")).await;
+    let mut answer = Message::user("blue").with_task(&asked.id);
+    answer.reference_task_ids.push(task(&alice, "hi").await.id);
+    assert_eq!(task(&alice, answer).await.context_id, "chat");
+    let (_, sent) = seen.0.lock().unwrap().pop().unwrap();
+    assert!(sent.contains("blue") && sent.contains(".chat"), "{sent}");
+}
+
 #[tokio::test]
 async fn anonymous_callers_do_not_inherit_the_gateways_view() {
     let agent = agent(demo_server()).await;
@@ -218,6 +259,7 @@ async fn anonymous_callers_do_not_inherit_the_gateways_view() {
             .auth(keys().allow_anonymous())
             .agent("", upstream()),
         builder().agent("", upstream().credential(Credential::bearer("t"))),
+        builder().agent("", upstream().authenticated_connector(a2akit::connector())),
     ] {
         let gateway = run(gateway).await;
         let anyone = gateway.client("").await;
