@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 
 use crate::front::Front;
 use crate::gateway::Shared;
-use crate::isolation::Isolated;
+use crate::isolation::{Claims, Isolated};
 use crate::link::{Gate, Link};
 use crate::upstream::Trust;
 use crate::{Upstream, credentials, lock, misconfigured};
@@ -138,8 +138,12 @@ impl Admission {
         let gate = earlier.map_or_else(Arc::default, |earlier| earlier.gate.clone());
         let isolates = self.shared.guard.is_some() || upstream.has_credential();
         let link = Link::new(client, &self.slot.name, upstream, gate.clone(), isolates);
+        let claims = Claims {
+            store: self.shared.store.clone(),
+            agent: self.slot.name.clone(),
+        };
         let handler: Box<dyn Handler> = match isolates && !upstream.isolates_callers {
-            true => Box::new(Isolated::new(link, &card)),
+            true => Box::new(Isolated::new(link, &card, claims)),
             false => Box::new(link),
         };
         let agent = Arc::new(Admitted {

@@ -77,8 +77,9 @@ impl GatewayBuilder {
         self
     }
 
-    /// Where webhooks are kept, with the tasks that have any; in memory by default. Replicas of the
-    /// gateway share one store, and no agent may use it.
+    /// Where webhooks are kept, with the tasks that have any, and the owners of ids that an agent
+    /// chose itself; in memory by default. Replicas of the gateway share one store, and no agent
+    /// may use it.
     pub fn store(mut self, store: Arc<dyn Store>) -> Self {
         self.store = Some(store);
         self
@@ -127,12 +128,21 @@ impl GatewayBuilder {
         let guard = self.auth.map(|auth| auth.declare(&mut security));
         let ledger = Arc::new(Ledger::new(self.limits.clone()));
         let store = (self.store).unwrap_or_else(|| Arc::new(MemoryStore::default()));
-        let push = |sender| Push::start(store, sender, &self.limits, slots.clone(), ledger.clone());
+        let push = |sender| {
+            Push::start(
+                store.clone(),
+                sender,
+                &self.limits,
+                slots.clone(),
+                ledger.clone(),
+            )
+        };
         let shared = Arc::new(Shared {
             guard: guard.transpose()?,
             security,
             signer: self.signer,
             push: self.sender.map(push),
+            store,
             slots,
             ledger,
             log: self.log,

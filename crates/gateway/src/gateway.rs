@@ -9,6 +9,7 @@ use a2akit::auth::Guard;
 use a2akit::jws::Signer;
 use a2akit::serve::Serve;
 use a2akit::server::gateway_support::Ledger;
+use a2akit::store::Store;
 use a2akit::{AgentCard, Agents};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -37,6 +38,7 @@ pub(crate) struct Shared {
     /// A card with nothing but the schemes and requirements that the guard enforces.
     pub(crate) security: AgentCard,
     pub(crate) signer: Option<Signer>,
+    pub(crate) store: Arc<dyn Store>,
     pub(crate) push: Option<Arc<Push>>,
     pub(crate) ledger: Arc<Ledger>,
     pub(crate) log: Option<Log>,

@@ -5,12 +5,13 @@
 
 use a2akit::server::gateway_support::{bad_token, check_anonymous_context};
 use a2akit::{
-    Error, ErrorKind, ListTasksRequest, Payload, Request, Response, Result, Task, TaskId, TaskPage,
+    Error, ErrorKind, ListTasksRequest, Payload, Request, Response, Result, TaskId, TaskPage,
     TaskSnapshot,
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{Call, shown};
+use super::Call;
+use super::namespace::Mark;
 
 const DEFAULT_PAGE_SIZE: i32 = 50;
 const LARGEST_PAGE: usize = 100;
@@ -25,6 +26,7 @@ struct Scan<'a> {
     /// Where the next page starts; `None` at the end.
     token: Option<String>,
     pages_left: usize,
+    has_claims: bool,
     extension_uris: Vec<String>,
 }
 
@@ -34,12 +36,12 @@ impl Call<'_> {
             check_anonymous_context("contextId", list.context_id.as_deref().unwrap_or_default())?;
         }
         if let Some(id) = list.context_id.take().filter(|id| !id.is_empty()) {
-            list.context_id = Some(self.namespace.wrap("contextId", &id)?);
+            list.context_id = Some(self.owner.context("contextId", &id).await?);
             return self.list_context(list).await;
         }
         let (known_total, token) = read_token(&list.page_token)?;
         let page_size = list.page_size.unwrap_or(DEFAULT_PAGE_SIZE);
-        let mut scan = Scan::new(&self, &list, token);
+        let mut scan = Scan::new(&self, &list, token, self.owner.has_claims().await?);
         let ids = scan.take(page_size as usize).await?;
         let next = scan.token.clone().unwrap_or_default();
         let rest = scan.count(known_total.map_or(usize::MAX, |_| 1)).await?;
@@ -64,13 +66,14 @@ impl Call<'_> {
     async fn list_context(&self, list: ListTasksRequest) -> Result<Response> {
         let mut response = self.ask(Request::ListTasks(list)).await?;
         if let Payload::Tasks(page) = &mut response.payload {
-            let own = page
-                .tasks
-                .drain(..)
-                .map(|task| shown(&self.namespace, task));
-            page.tasks = own
-                .collect::<Option<_>>()
-                .ok_or_else(|| ignored("contextId"))?;
+            for task in std::mem::take(&mut page.tasks) {
+                let mut task = task.into_task();
+                if !self.owner.owns(&task).await? {
+                    return Err(ignored("contextId"));
+                }
+                self.owner.namespace.unwrap_task(&mut task);
+                page.tasks.push(task.into());
+            }
         }
         Ok(response)
     }
@@ -78,7 +81,7 @@ impl Call<'_> {
     /// `None` if the task has just been deleted.
     async fn listed(&self, id: TaskId, list: &ListTasksRequest) -> Result<Option<TaskSnapshot>> {
         let got = self.get(self.lookup(&id, list.history_length)).await;
-        match got.map(|response| response.payload) {
+        match got.map(|(response, _)| response.payload) {
             Ok(Payload::Task(task)) if list.include_artifacts == Some(true) => Ok(Some(task)),
             Ok(Payload::Task(task)) => Ok(Some(task.without_artifacts())),
             Err(error) if error.kind() != ErrorKind::TaskNotFound => Err(error),
@@ -88,7 +91,7 @@ impl Call<'_> {
 }
 
 impl<'a> Scan<'a> {
-    fn new(call: &'a Call<'a>, list: &ListTasksRequest, token: &str) -> Self {
+    fn new(call: &'a Call<'a>, list: &ListTasksRequest, token: &str, has_claims: bool) -> Self {
         Self {
             call,
             filter: ListTasksRequest {
@@ -99,6 +102,7 @@ impl<'a> Scan<'a> {
             token: Some(token.to_owned()),
             // Agents may fill their pages loosely, but must not send the gateway round in circles.
             pages_left: 2 * MAX_SCANNED / LARGEST_PAGE,
+            has_claims,
             extension_uris: Vec::new(),
         }
     }
@@ -108,8 +112,7 @@ impl<'a> Scan<'a> {
         let (mut ids, mut size) = (Vec::new(), LARGEST_PAGE);
         while let Some(token) = self.token.clone().filter(|_| ids.len() < wanted) {
             let page = self.next_page(size).await?;
-            let own =
-                || (page.iter().enumerate()).filter(|(_, task)| self.call.namespace.owns(task));
+            let own = || page.iter().enumerate().filter(|(_, id)| id.is_some());
             let room = wanted - ids.len();
             let must_cut = own().count() > room || self.token.is_some();
             match own().nth(room - 1) {
@@ -117,7 +120,7 @@ impl<'a> Scan<'a> {
                     (self.token, size) = (Some(token), place + 1);
                 }
                 _ => {
-                    ids.extend(own().map(|(_, task)| task.id.clone()));
+                    ids.extend(page.iter().flatten().cloned());
                     size = LARGEST_PAGE;
                 }
             }
@@ -130,12 +133,13 @@ impl<'a> Scan<'a> {
         let mut count = 0;
         while self.token.is_some() && count < enough {
             let page = self.next_page(LARGEST_PAGE).await?;
-            count += (page.iter().filter(|task| self.call.namespace.owns(task))).count();
+            count += page.iter().flatten().count();
         }
         Ok(count)
     }
 
-    async fn next_page(&mut self, size: usize) -> Result<Vec<Task>> {
+    /// The ids of the caller's tasks, with `None` for each of the others.
+    async fn next_page(&mut self, size: usize) -> Result<Vec<Option<TaskId>>> {
         self.pages_left = self.pages_left.checked_sub(1).ok_or_else(too_many)?;
         let request = Request::ListTasks(ListTasksRequest {
             page_size: Some(size as i32),
@@ -150,11 +154,16 @@ impl<'a> Scan<'a> {
         };
         self.extension_uris = response.extension_uris;
         self.token = Some(page.next_page_token).filter(|token| !token.is_empty());
-        Ok(page
-            .tasks
-            .into_iter()
-            .map(TaskSnapshot::into_task)
-            .collect())
+        let (owner, mut ids) = (&self.call.owner, Vec::new());
+        for task in page.tasks {
+            let task = task.into_task();
+            let is_own = match self.has_claims {
+                true => owner.owns(&task).await?,
+                false => owner.namespace.mark_of(&task.context_id) == Mark::Own,
+            };
+            ids.push(is_own.then_some(task.id));
+        }
+        Ok(ids)
     }
 }
 

@@ -2,57 +2,65 @@
 //!
 //! Every context id gets its caller's prefix on the way to the agent, and loses it on the way back.
 //! A task then belongs to the caller whose prefix its context has. The agent keeps that record, so
-//! the gateway needs no store and no secret, and every replica gives the same answer.
+//! every replica gives the same answer. Only an agent that does not keep those ids needs the store.
 
 mod listing;
 mod namespace;
+mod owner;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use a2akit::{
     AgentCard, BoxFuture, Context, ContextId, DEDUPLICATION_EXTENSION, Error, ErrorKind, Event,
-    EventStream, GetTaskRequest, Handler, Message, Payload, Request, Response, Result, TaskId,
-    TaskSnapshot,
+    EventStream, GetTaskRequest, Handler, Message, Payload, Request, Response, Result, Task,
+    TaskId, TaskSnapshot,
 };
-use futures_util::StreamExt;
+use futures_util::stream;
 
 use crate::link::Link;
 use namespace::Namespace;
+pub(crate) use owner::Claims;
+use owner::Owner;
 
 /// Each costs a call to the agent.
 const MAX_REFERENCES: usize = 100;
 
 pub(crate) struct Isolated {
     link: Link,
+    claims: Arc<Claims>,
     /// If so, one caller's message id must not stand for another's message.
     deduplicates: bool,
 }
 
 struct Call<'a> {
     agent: &'a Isolated,
-    namespace: Namespace,
-    tenant: String,
+    owner: Owner,
     context: Context,
 }
 
 impl Isolated {
-    pub(crate) fn new(link: Link, card: &AgentCard) -> Self {
+    pub(crate) fn new(link: Link, card: &AgentCard, claims: Claims) -> Self {
         let mut extensions = card.capabilities.extensions.iter();
         let deduplicates = extensions.any(|listed| listed.uri == DEDUPLICATION_EXTENSION);
-        Self { link, deduplicates }
+        Self {
+            link,
+            claims: claims.into(),
+            deduplicates,
+        }
     }
 }
 
 impl Handler for Isolated {
     fn call(&self, request: Request, context: Context) -> BoxFuture<'_, Result<Response>> {
+        let namespace = Namespace::of(context.caller.as_deref());
         let call = Call {
             agent: self,
-            namespace: Namespace::of(context.caller.as_deref()),
-            tenant: request.tenant().to_owned(),
+            owner: Owner::new(self.claims.clone(), namespace, request.tenant()),
             context,
         };
         match request {
-            Request::GetTask(get) => Box::pin(async move { call.get(get).await }),
+            Request::GetTask(get) => Box::pin(async move { Ok(call.get(get).await?.0) }),
             Request::ListTasks(list) => Box::pin(call.list(list)),
             request => Box::pin(call.forward(request)),
         }
@@ -75,18 +83,17 @@ impl Call<'_> {
             }
         }
         let mut response = self.agent.link.call(request, self.context).await?;
-        let namespace = self.namespace;
-        let unwrap = |task| shown(&namespace, task).ok_or_else(context_not_kept);
+        let mut owner = self.owner;
         response.payload = match response.payload {
-            Payload::SentTask(task) => Payload::SentTask(unwrap(task)?),
-            Payload::Task(task) => Payload::Task(unwrap(task)?),
+            Payload::SentTask(task) => Payload::SentTask(received(owner, task.into_task()).await?),
+            Payload::Task(task) => Payload::Task(received(owner, task.into_task()).await?),
             Payload::SentMessage(mut message) => {
-                if !namespace.unwrap_reply(&mut message) {
-                    return Err(context_not_kept());
-                }
+                let context_id = message.context_id.as_deref().unwrap_or_default();
+                owner.receive(None, context_id).await?;
+                owner.namespace.unwrap_message(&mut message);
                 Payload::SentMessage(message)
             }
-            Payload::Stream(events) => Payload::Stream(shown_events(namespace, events)),
+            Payload::Stream(events) => Payload::Stream(received_events(owner, events)),
             card => card,
         };
         Ok(response)
@@ -98,36 +105,37 @@ impl Call<'_> {
             return Err(Error::invalid_field("message.referenceTaskIds", problem));
         }
         message.task_id.take_if(|id| id.is_empty());
-        message.context_id.take_if(|id| id.is_empty());
+        let mut answered = None;
         for id in BTreeSet::from_iter(message.task_id.iter().chain(&message.reference_task_ids)) {
             let context_id = self.own_context(id).await?;
-            // Some agents make up a context for an answer that names only its task.
             if message.task_id.as_ref() == Some(id) {
-                message.context_id.get_or_insert(context_id);
+                answered = Some(context_id);
             }
         }
-        message.context_id = Some(match &message.context_id {
-            Some(id) => self.namespace.wrap("message.contextId", id)?,
-            None => self.namespace.new_context(),
-        });
+        let namespace = &self.owner.namespace;
+        let named = message.context_id.take().filter(|id| !id.is_empty());
+        message.context_id = match (named, answered) {
+            (None, None) => Some(namespace.new_context()),
+            // Some agents make up a context for an answer that names only its task.
+            (None, Some(tasks)) => Some(tasks).filter(|id| !id.is_empty()),
+            (Some(id), Some(tasks)) if id == tasks => Some(id),
+            (Some(id), _) => Some(self.owner.context("message.contextId", &id).await?),
+        };
         if self.agent.deduplicates {
-            message.message_id = (self.namespace).wrap("message.messageId", &message.message_id)?;
+            message.message_id = namespace.wrap("message.messageId", &message.message_id)?;
         }
         Ok(())
     }
 
-    /// The context of a task, if that is the caller's. It is boxed since most sends do without it.
+    /// The agent's name for the context of a task, if that is the caller's. It is boxed since most
+    /// sends do without it.
     fn own_context<'a>(&'a self, id: &'a TaskId) -> BoxFuture<'a, Result<ContextId>> {
-        Box::pin(async move {
-            match self.get(self.lookup(id, Some(0))).await?.payload {
-                Payload::Task(task) => Ok(task.into_task().context_id),
-                _ => Err(Error::task_not_found(id)),
-            }
-        })
+        Box::pin(async move { Ok(self.get(self.lookup(id, Some(0))).await?.1) })
     }
 
-    /// Someone else's task gets the very answer that a missing one does.
-    async fn get(&self, get: GetTaskRequest) -> Result<Response> {
+    /// A task, and the agent's name for its context. Someone else's task gets the very answer that
+    /// a missing one does.
+    async fn get(&self, get: GetTaskRequest) -> Result<(Response, ContextId)> {
         let id = get.id.clone();
         let mut response = match self.ask(Request::GetTask(get)).await {
             Err(error) if error.kind() == ErrorKind::TaskNotFound => {
@@ -135,17 +143,22 @@ impl Call<'_> {
             }
             outcome => outcome?,
         };
-        let task = match response.payload {
-            Payload::Task(task) => shown(&self.namespace, task),
-            _ => None,
+        let mut task = match response.payload {
+            Payload::Task(task) => task.into_task(),
+            _ => return Err(Error::task_not_found(&id)),
         };
-        response.payload = Payload::Task(task.ok_or_else(|| Error::task_not_found(&id))?);
-        Ok(response)
+        if !self.owner.owns(&task).await? {
+            return Err(Error::task_not_found(&id));
+        }
+        let context_id = task.context_id.clone();
+        self.owner.namespace.unwrap_task(&mut task);
+        response.payload = Payload::Task(task.into());
+        Ok((response, context_id))
     }
 
     fn lookup(&self, id: &TaskId, history_length: Option<i32>) -> GetTaskRequest {
         GetTaskRequest {
-            tenant: self.tenant.clone(),
+            tenant: self.owner.tenant.clone(),
             id: id.clone(),
             history_length,
         }
@@ -156,24 +169,21 @@ impl Call<'_> {
     }
 }
 
-/// The task as its caller knows it, if it is the caller's.
-fn shown(namespace: &Namespace, task: TaskSnapshot) -> Option<TaskSnapshot> {
-    let mut task = task.into_task();
-    namespace.unwrap_task(&mut task).then(|| task.into())
+async fn received(mut owner: Owner, mut task: Task) -> Result<TaskSnapshot> {
+    owner.receive(Some(&task.id), &task.context_id).await?;
+    owner.namespace.unwrap_task(&mut task);
+    Ok(task.into())
 }
 
-fn shown_events(namespace: Namespace, events: EventStream) -> EventStream {
-    let show = move |event: Event| {
+fn received_events(owner: Owner, events: EventStream) -> EventStream {
+    let next = |(mut events, mut owner): (EventStream, Owner)| async move {
+        let Some(event) = events.next().await.transpose()? else {
+            return Ok::<_, Error>(None);
+        };
+        owner.receive_event(&event).await?;
         let (last, mut event) = (event.is_last(), event.into_inner());
-        let is_own = namespace.unwrap_event(&mut event);
-        is_own
-            .then(|| Event::new(event, last))
-            .ok_or_else(context_not_kept)
+        owner.namespace.unwrap_event(&mut event);
+        Ok(Some((Event::new(event, last), (events, owner))))
     };
-    EventStream::new(events.map(move |event| event.and_then(&show)))
-}
-
-fn context_not_kept() -> Error {
-    let message = "the agent did not keep the contextId by which the gateway tells callers apart";
-    Error::new(ErrorKind::InvalidAgentResponse, message)
+    EventStream::new(stream::try_unfold((events, owner), next))
 }

@@ -13,14 +13,20 @@ const RANDOM_DIGITS: usize = 19;
 
 /// A prefix that is derived from a caller's id. It is no secret: the gateway puts it before
 /// whatever a caller sends, so knowing another's gains nothing.
-#[derive(Clone)]
 pub(super) struct Namespace(String);
+
+/// Whose prefix a context's id has.
+#[derive(PartialEq)]
+pub(super) enum Mark {
+    Own,
+    Other,
+    None,
+}
 
 impl Namespace {
     /// Anonymous callers share one.
     pub(super) fn of(caller: Option<&Caller>) -> Self {
-        let hash = digest(&SHA256, caller.map_or("", |caller| &caller.id).as_bytes());
-        let number = (hash.as_ref().iter()).fold(0, |number, byte| number << 8 | u128::from(*byte));
+        let number = fingerprint(caller.map_or("", |caller| &caller.id));
         Self(digits(number, PREFIX_DIGITS).chain(['.']).collect())
     }
 
@@ -40,60 +46,61 @@ impl Namespace {
         String::from_iter(self.0.chars().chain(random)).into()
     }
 
-    pub(super) fn owns(&self, task: &Task) -> bool {
-        task.context_id.starts_with(&self.0)
+    pub(super) fn prefix(&self) -> &str {
+        &self.0
     }
 
-    /// Gives a task the caller's ids, and says whether it is the caller's.
-    #[must_use]
-    pub(super) fn unwrap_task(&self, task: &mut Task) -> bool {
+    pub(super) fn mark_of(&self, context_id: &str) -> Mark {
+        match context_id.as_bytes().get(..=PREFIX_DIGITS) {
+            Some(prefix) if prefix == self.0.as_bytes() => Mark::Own,
+            Some([digits @ .., b'.']) if digits.iter().all(u8::is_ascii_alphanumeric) => {
+                Mark::Other
+            }
+            _ => Mark::None,
+        }
+    }
+
+    /// Gives a task the caller's ids.
+    pub(super) fn unwrap_task(&self, task: &mut Task) {
         let messages = task.history.iter_mut().chain(&mut task.status.message);
         messages.for_each(|message| self.unwrap_message(message));
-        self.unwrap(&mut task.context_id)
+        self.unwrap(&mut task.context_id);
     }
 
-    /// Like [`unwrap_task`](Self::unwrap_task). Some agents leave the context out of updates.
-    #[must_use]
-    pub(super) fn unwrap_event(&self, event: &mut StreamResponse) -> bool {
-        let context_id = match event {
-            StreamResponse::Task(task) => return self.unwrap_task(task),
-            StreamResponse::Message(message) => return self.unwrap_reply(message),
+    pub(super) fn unwrap_event(&self, event: &mut StreamResponse) {
+        match event {
+            StreamResponse::Task(task) => self.unwrap_task(task),
+            StreamResponse::Message(message) => self.unwrap_message(message),
             StreamResponse::StatusUpdate(update) => {
                 (update.status.message.iter_mut()).for_each(|message| self.unwrap_message(message));
-                &mut update.context_id
+                self.unwrap(&mut update.context_id);
             }
-            StreamResponse::ArtifactUpdate(update) => &mut update.context_id,
-        };
-        context_id.is_empty() || self.unwrap(context_id)
+            StreamResponse::ArtifactUpdate(update) => self.unwrap(&mut update.context_id),
+        }
     }
 
-    /// Like [`unwrap_task`](Self::unwrap_task). A direct reply may have no context, or one that the
-    /// agent made up. An agent that de-duplicates without saying so may repeat another caller's.
-    #[must_use]
-    pub(super) fn unwrap_reply(&self, message: &mut Message) -> bool {
-        let context_id = message.context_id.as_deref().unwrap_or_default();
-        let has_prefix = (context_id.split_once('.')).is_some_and(|(prefix, _)| {
-            prefix.len() == PREFIX_DIGITS && prefix.bytes().all(|it| it.is_ascii_alphanumeric())
-        });
-        let is_own = !has_prefix || context_id.starts_with(&self.0);
-        self.unwrap_message(message);
-        is_own
-    }
-
-    fn unwrap_message(&self, message: &mut Message) {
+    pub(super) fn unwrap_message(&self, message: &mut Message) {
         self.unwrap(&mut message.message_id);
         if let Some(context_id) = &mut message.context_id {
             self.unwrap(context_id);
         }
     }
 
-    fn unwrap<T>(&self, id: &mut T) -> bool
+    fn unwrap<T>(&self, id: &mut T)
     where
         T: std::ops::Deref<Target = str> + for<'a> From<&'a str>,
     {
         let bare = id.strip_prefix(&self.0).map(T::from);
-        bare.map(|bare| *id = bare).is_some()
+        if let Some(bare) = bare {
+            *id = bare;
+        }
     }
+}
+
+/// The last 128 bits of a text's SHA-256.
+pub(super) fn fingerprint(text: &str) -> u128 {
+    let hash = digest(&SHA256, text.as_bytes());
+    (hash.as_ref().iter()).fold(0, |number, byte| number << 8 | u128::from(*byte))
 }
 
 fn digits(mut number: u128, count: usize) -> impl Iterator<Item = char> {

@@ -1,9 +1,10 @@
 //! Callers stay apart at an agent that cannot tell them apart.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use a2akit::auth::Credential;
+use a2akit::store::MemoryStore;
 use a2akit::{
     BoxFuture, Client, Context, ErrorKind, Handler, ListTaskPushNotificationConfigsRequest,
     ListTasksRequest, Message, Mount, Payload, Request, Response, Result, Task, TaskId, TaskState,
@@ -207,6 +208,49 @@ async fn one_message_id_is_each_callers_own_at_an_agent_that_deduplicates() {
         ids.insert(task.id);
     }
     assert_eq!(ids.len(), 2);
+}
+
+/// Makes up its own context in place of the gateway's.
+struct Replacer(a2akit::Server);
+
+impl Handler for Replacer {
+    fn call(&self, mut request: Request, context: Context) -> BoxFuture<'_, Result<Response>> {
+        if let Request::SendMessage(send) | Request::SendStreamingMessage(send) = &mut request {
+            send.message.context_id.take_if(|id| id.contains('.'));
+        }
+        self.0.call(request, context)
+    }
+}
+
+#[tokio::test]
+async fn callers_stay_apart_at_an_agent_that_chooses_its_own_contexts() {
+    let server = demo_server();
+    let card = server.card().clone();
+    let agent = agent(Mount::new(Replacer(server), card)).await;
+    let store = Arc::new(MemoryStore::default());
+    let first = run(guarding(&agent).store(store.clone())).await;
+    let alice = first.client_as("alice", "").await;
+    let asked = task(&alice, "ask").await;
+    until(&mut stream(&alice, "stream 2").await, "Completed").await;
+
+    let replica = run(guarding(&agent).store(store)).await;
+    let alice = replica.client_as("alice", "").await;
+    let bob = replica.client_as("bob", "").await;
+    assert_hidden(&bob, &asked.id).await;
+    let joining = || Message::user("hi").with_context(&asked.context_id);
+    let his = task(&bob, joining()).await;
+    assert_ne!(his.context_id, asked.context_id);
+    assert_eq!(listed(&bob, None).await, [his.id]);
+    assert!(listed(&bob, Some(&asked.context_id)).await.is_empty());
+
+    assert_eq!(task(&alice, joining()).await.context_id, asked.context_id);
+    let answer = Message::user("blue").with_task(&asked.id);
+    assert_eq!(task(&alice, answer).await.text(), "blue");
+    assert_eq!(listed(&alice, Some(&asked.context_id)).await.len(), 2);
+    assert_eq!(listed(&alice, None).await.len(), 3);
+
+    let forgetful = run(guarding(&agent)).await;
+    assert_hidden(&forgetful.client_as("alice", "").await, &asked.id).await;
 }
 
 /// Answers every message as it did the first.
