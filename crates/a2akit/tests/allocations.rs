@@ -35,8 +35,8 @@ fn jsonrpc() {
         post("/", "application/json", body.into())
     };
     let budget = Budget {
-        direct_reply: 21,
-        echo: 29,
+        direct_reply: 22,
+        echo: 30,
     };
     check(JsonRpcService::new, request, budget);
 }
@@ -53,8 +53,8 @@ fn rest() {
         post(&format!("/message:{verb}"), "application/json", body.into())
     };
     let budget = Budget {
-        direct_reply: 20,
-        echo: 28,
+        direct_reply: 21,
+        echo: 29,
     };
     check(RestService::new, request, budget);
 }
@@ -72,7 +72,7 @@ fn grpc() {
     };
     let budget = Budget {
         direct_reply: 36,
-        echo: 44,
+        echo: 45,
     };
     check(a2akit::grpc::Service::new, request, budget);
 }
@@ -105,6 +105,27 @@ fn a_request_takes_memory_in_proportion_whatever_its_shape() {
             );
         });
     }
+}
+
+#[test]
+fn an_idle_stream_holds_little_beside_its_connection() {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    let mut service =
+        RestService::new(runtime.block_on(async { demo::builder().build().unwrap() }));
+    let body = Bytes::from(SendMessageRequest::from("sleep 600000").to_json());
+    let mut open = Vec::with_capacity(100);
+    let counted = allocation_counter::measure(|| {
+        for _ in 0..100 {
+            let request = post("/message:stream", "application/json", body.to_vec());
+            let mut reply = runtime.block_on(service.call(request)).unwrap().into_body();
+            runtime.block_on(reply.frame()).unwrap().unwrap();
+            open.push(reply);
+        }
+    });
+    let each = counted.bytes_current / 100;
+    println!("an idle stream {each}");
+    assert!(each <= 7_500, "{each} bytes for each stream");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use a2akit_core::{Caller, Context, Result, Role, TaskState};
 use a2akit_store::Lease;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::agent::turn::Origin;
+use crate::agent::turn::{Input, Origin};
 use crate::notes::{Notes, Standing};
 use crate::runtime::{LEASE, RENEWAL, Runtime, SWEEP, assemble};
 use crate::turn::committer::Committer;
@@ -173,11 +173,13 @@ async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result
     let asked = notes.asked.clone().unwrap_or_default();
     let journal = Journal::for_stored_task(key, assembly, notes, None, &runtime.settings.limits)?;
     let turn = Turn {
-        asked,
         journal: Arc::new(journal),
         runtime,
-        message,
-        context,
+        input: Box::new(Input {
+            message,
+            asked,
+            context,
+        }),
         origin: Origin::Rerun,
     };
     turn::launch(turn, Committer::new(Some(head)));

@@ -22,10 +22,15 @@ use crate::{Outcome, RunningTask};
 pub struct Turn {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) journal: Arc<Journal>,
+    /// Boxed, since every future that a turn is passed to keeps room for it to the end.
+    pub(crate) input: Box<Input>,
+    pub(crate) origin: Origin,
+}
+
+pub(crate) struct Input {
     pub(crate) message: Message,
     pub(crate) asked: Asked,
     pub(crate) context: Context,
-    pub(crate) origin: Origin,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,9 +52,9 @@ impl Turn {
     /// Takes the work on as a task, or goes on with the task that the message answers.
     pub async fn start(self) -> Result<RunningTask> {
         // Headers keep their connection's buffer alive, and a task may run for hours.
-        drop(self.context);
+        let message = self.input.into_message();
         if let Origin::New { durable } = self.origin {
-            self.journal.open(self.message)?;
+            self.journal.open(message)?;
             if durable {
                 self.journal.until_stored().await?;
             }
@@ -62,17 +67,17 @@ impl Turn {
 
     /// The message.
     pub fn message(&self) -> &Message {
-        &self.message
+        &self.input.message
     }
 
     /// The message's text parts, one to a line.
     pub fn text(&self) -> String {
-        self.message.text()
+        self.input.message.text()
     }
 
     /// The metadata of the request, as opposed to that of its message.
     pub fn metadata(&self) -> Option<&Metadata> {
-        self.asked.metadata.as_ref()
+        self.input.asked.metadata.as_ref()
     }
 
     /// The id that the task has, or will have.
@@ -92,28 +97,32 @@ impl Turn {
 
     /// Who is calling, if they authenticated. A [rerun](Self::is_rerun) knows only their id.
     pub fn caller(&self) -> Option<&Caller> {
-        self.context.caller.as_deref()
+        self.input.context.caller.as_deref()
     }
 
     /// The call's headers, and the values that the host's middleware attached to it.
     pub fn context(&self) -> &Context {
-        &self.context
+        &self.input.context
     }
 
     /// Whether the card declares this protocol extension and the caller asked for it.
     pub fn has_extension(&self, uri: &str) -> bool {
-        self.asked.extension_uris.iter().any(|active| active == uri)
+        self.input
+            .asked
+            .extension_uris
+            .iter()
+            .any(|active| active == uri)
     }
 
     /// The media types that the caller can use, best first; empty for any.
     pub fn accepted_output_modes(&self) -> &[String] {
-        &self.asked.output_modes
+        &self.input.asked.output_modes
     }
 
     /// The one of `offered` that suits the caller best, wildcards included. If none does, the error
     /// is the one to give the caller.
     pub fn choose_output_mode<'a>(&self, offered: &[&'a str]) -> Result<&'a str> {
-        media_type::choose(offered, &self.asked.output_modes).ok_or_else(|| {
+        media_type::choose(offered, &self.input.asked.output_modes).ok_or_else(|| {
             let message = format!("this agent can answer only in {}", offered.join(", "));
             Error::new(ErrorKind::ContentTypeNotSupported, message)
         })
@@ -167,7 +176,7 @@ impl Turn {
     /// The tasks that the message refers to, leaving out those that are not the caller's to see.
     pub async fn referenced_tasks(&self) -> Result<Vec<Task>> {
         let (mut seen, mut tasks) = (HashSet::new(), Vec::new());
-        for id in &self.message.reference_task_ids {
+        for id in &self.input.message.reference_task_ids {
             let key = self.journal.key.scope.key(id);
             if seen.insert(id)
                 && let Some(record) = self.runtime.store.load(&key).await?
@@ -176,6 +185,12 @@ impl Turn {
             }
         }
         Ok(tasks)
+    }
+}
+
+impl Input {
+    fn into_message(self: Box<Self>) -> Message {
+        self.message
     }
 }
 

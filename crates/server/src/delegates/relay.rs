@@ -61,7 +61,7 @@ impl Turn {
     pub async fn answer_delegate(self) -> Result<(RunningTask, SendMessageResponse)> {
         let delegate = (self.journal).with_notes(|notes| notes.delegates.relayed());
         let delegate = delegate.ok_or_else(|| Error::internal("no question was relayed"))?;
-        let answer = passed_on(self.message.clone());
+        let answer = passed_on(self.message().clone());
         let task = self.start().await?;
         let (client, now) = task.look_up(&delegate).await?;
         let is_asking =

@@ -14,7 +14,7 @@ use futures_core::Stream;
 use tokio::sync::oneshot;
 
 use super::{Call, unsupported};
-use crate::agent::turn::Origin;
+use crate::agent::turn::{Input, Origin};
 use crate::ledger::{Permit, Resource};
 use crate::notes::{Asked, Notes, Standing};
 use crate::runtime::{Runtime, assemble, current, shutting_down};
@@ -146,9 +146,11 @@ impl Call<'_> {
         let turn = Turn {
             runtime: runtime.clone(),
             journal: Arc::new(journal),
-            message,
-            asked,
-            context: self.context,
+            input: Box::new(Input {
+                message,
+                asked,
+                context: self.context,
+            }),
             origin,
         };
         turn::launch(turn, committer);

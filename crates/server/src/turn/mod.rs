@@ -49,38 +49,46 @@ pub(crate) fn launch(turn: Turn, committer: Committer) {
     }
 }
 
-async fn run(turn: Turn, mut committer: Committer, mut lineage: Lineage, mut watch: TurnWatch) {
+/// An `async fn` would hold each of its arguments twice, for as long as the task runs.
+fn run(
+    turn: Turn,
+    mut committer: Committer,
+    mut lineage: Lineage,
+    mut watch: TurnWatch,
+) -> impl Future<Output = ()> {
     let (runtime, journal) = (turn.runtime.clone(), turn.journal.clone());
-    // A turn on an existing task may not begin until it has won the task.
-    if !matches!(turn.origin, Origin::New { .. }) && !committer.step(&runtime, &journal).await {
-        return;
-    }
-    let begin = AssertUnwindSafe(|| runtime.agent.run_boxed(turn));
-    let mut agent = match lineage.in_scope(|| catch_unwind(begin)) {
-        Ok(agent) => Some(agent),
-        Err(_) => Some(Box::pin(async { panicked() }) as BoxFuture<'_, _>),
-    };
-    let mut commits = pin!(async { while committer.step(&runtime, &journal).await {} });
-    poll_fn(|cx| {
-        if let Some(running) = &mut agent {
-            journal.committer_is_awake();
-            if let Poll::Ready(result) = lineage.in_scope(|| poll_agent(running, cx)) {
-                agent = None;
-                watch.note(&result, &journal);
-                journal.end(result);
-            }
+    async move {
+        // A turn on an existing task may not begin until it has won the task.
+        if !matches!(turn.origin, Origin::New { .. }) && !committer.step(&runtime, &journal).await {
+            return;
         }
-        commits.as_mut().poll(cx)
-    })
-    .await;
-    if let Some(mut agent) = agent.filter(|_| !runtime.is_draining()) {
-        let finish = poll_fn(|cx| lineage.in_scope(|| poll_agent(&mut agent, cx)));
-        let _ = tokio::time::timeout(GRACE, finish).await;
-    }
-    drop(watch);
-    #[cfg(feature = "delegation")]
-    if runtime.settings.find_delegate.is_some() {
-        Box::pin(crate::delegates::after_turn(&runtime, &journal)).await;
+        let begin = AssertUnwindSafe(|| runtime.agent.run_boxed(turn));
+        let mut agent = match lineage.in_scope(|| catch_unwind(begin)) {
+            Ok(agent) => Some(agent),
+            Err(_) => Some(Box::pin(async { panicked() }) as BoxFuture<'_, _>),
+        };
+        let mut commits = pin!(async { while committer.step(&runtime, &journal).await {} });
+        poll_fn(|cx| {
+            if let Some(running) = &mut agent {
+                journal.committer_is_awake();
+                if let Poll::Ready(result) = lineage.in_scope(|| poll_agent(running, cx)) {
+                    agent = None;
+                    watch.note(&result, &journal);
+                    journal.end(result);
+                }
+            }
+            commits.as_mut().poll(cx)
+        })
+        .await;
+        if let Some(mut agent) = agent.filter(|_| !runtime.is_draining()) {
+            let finish = poll_fn(|cx| lineage.in_scope(|| poll_agent(&mut agent, cx)));
+            let _ = Box::pin(tokio::time::timeout(GRACE, finish)).await;
+        }
+        drop(watch);
+        #[cfg(feature = "delegation")]
+        if runtime.settings.find_delegate.is_some() {
+            Box::pin(crate::delegates::after_turn(&runtime, &journal)).await;
+        }
     }
 }
 
