@@ -41,6 +41,10 @@ pub(crate) fn append(bytes: &[u8], out: &mut Vec<u8>) {
 
 /// The bytes of base64 in either alphabet, padded or not.
 pub fn decode(text: &str) -> Result<Vec<u8>, DecodeError> {
+    decode_bytes(text.as_bytes())
+}
+
+pub(crate) fn decode_bytes(text: &[u8]) -> Result<Vec<u8>, DecodeError> {
     match STANDARD.decode(text) {
         Err(DecodeError::InvalidByte(_, b'-' | b'_')) => URL_SAFE.decode(text),
         decoded => decoded,

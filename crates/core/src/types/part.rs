@@ -234,11 +234,31 @@ impl<'de> Visitor<'de> for PartMembers {
 
 struct Raw(Content);
 
+/// Asked for bytes, serde_json finds the end of a string with SIMD. It then lets control characters
+/// through, which are not base64 either.
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match base64::decode(&Text::deserialize(deserializer)?.0) {
-            Ok(bytes) => Ok(Self(Content::Raw(bytes.into()))),
-            Err(error) => Err(de::Error::custom(format_args!("not base64: {error}"))),
+        deserializer.deserialize_bytes(Base64)
+    }
+}
+
+struct Base64;
+
+impl Visitor<'_> for Base64 {
+    type Value = Raw;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E: de::Error>(self, text: &[u8]) -> Result<Raw, E> {
+        match base64::decode_bytes(text) {
+            Ok(bytes) => Ok(Raw(Content::Raw(bytes.into()))),
+            Err(error) => Err(E::custom(format_args!("not base64: {error}"))),
         }
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Raw, E> {
+        self.visit_bytes(text.as_bytes())
     }
 }

@@ -112,3 +112,13 @@ fn damaged_json_is_refused_or_reads_as_something_writable() {
         }
     }
 }
+
+#[test]
+fn a_file_may_have_escapes_but_nothing_that_is_not_base64() {
+    let read = |raw: &str| from_json::<a2akit_core::Part>(&format!(r#"{{"raw":{raw}}}"#));
+    let escaped = read(r#""\u0061\/8=""#).unwrap();
+    assert_eq!(escaped.as_raw().unwrap()[..], [0x6b, 0xff]);
+    for wrong in ["\"a\n/8=\"", r#""a\n/8=""#, r#""\ud800""#, "[107,255]"] {
+        assert!(read(wrong).is_err(), "{wrong}");
+    }
+}
