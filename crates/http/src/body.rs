@@ -87,7 +87,7 @@ where
 
 /// A body as text, without the byte order mark that some editors save.
 pub fn json_text(body: &[u8]) -> Result<&str> {
-    match std::str::from_utf8(body) {
+    match simdutf8::compat::from_utf8(body) {
         Ok(text) => Ok(text.strip_prefix('\u{feff}').unwrap_or(text)),
         Err(cause) => Err(Error::new(
             ErrorKind::Parse,

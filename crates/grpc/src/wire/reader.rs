@@ -106,7 +106,8 @@ impl<'a> Value<'a> {
     /// The value of a `string` field.
     #[inline]
     pub fn text(self) -> Result<&'a str, Fault> {
-        str::from_utf8(self.members()?.rest).map_err(|_| Fault::malformed("a string is not UTF-8"))
+        let text = simdutf8::basic::from_utf8(self.members()?.rest);
+        text.map_err(|_| Fault::malformed("a string is not UTF-8"))
     }
 
     /// The value of a `bytes` field. It shares the message's buffer only if it is most of it, so

@@ -70,15 +70,13 @@ impl Writer {
         self.key(number, DELIMITED);
         self.bytes.push(0);
         let (place, slot, start) = (self.bytes.len(), self.splices.len(), self.len());
-        self.splices.push((place, Splice::Length(0)));
         members(self);
         let length = (self.len() - start) as u64;
         if length < 0x80 {
             self.bytes[place - 1] = length as u8;
-            self.splices.truncate(slot);
         } else {
             self.bytes[place - 1] = length as u8 | 0x80;
-            self.splices[slot].1 = Splice::Length(length >> 7);
+            (self.splices).insert(slot, (place, Splice::Length(length >> 7)));
             self.spliced_bytes += (length.ilog2() / 7) as usize;
         }
     }
