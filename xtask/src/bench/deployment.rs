@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use a2akit_test_postgres::Cluster;
@@ -126,6 +127,7 @@ impl Process {
         command
             .arg(format!("--listen={address}"))
             .args(flags)
+            .stdout(Stdio::null())
             .stderr(File::create(&log)?);
         let mut child = Background::spawn(&mut command)?;
 

@@ -14,15 +14,18 @@ mod runner;
 mod score;
 
 use std::fs;
-use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use self::contestant::Contestant;
 use self::row::Row;
 use self::runner::Runner;
+use self::score::Score;
 use crate::shell;
+
+/// In `docs/performance.md`, all that follows this is written by `--publish`.
+const RESULTS_HEADING: &str = "\n## Results\n";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -45,9 +48,9 @@ pub(crate) struct Options {
     /// Print the names of the rows instead of running them.
     #[arg(long)]
     list: bool,
-    /// Write the chart here instead of to `target/bench/chart.svg`.
-    #[arg(long, value_name = "FILE")]
-    chart: Option<PathBuf>,
+    /// Also put the results and the chart in `docs/performance.md`.
+    #[arg(long)]
+    publish: bool,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -82,22 +85,34 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
     let directory = shell::target().join("bench");
     fs::create_dir_all(&directory)?;
-    let tables = report::markdown(&scores)?;
+    let tables = report::summary(&scores)? + &report::details(&scores);
     println!("{tables}");
     fs::write(directory.join("results.md"), tables)?;
     fs::write(directory.join("results.json"), report::json(&scores)?)?;
-    let chart = options.chart.clone().unwrap_or(directory.join("chart.svg"));
-    fs::write(&chart, report::chart(&scores))?;
-    eprintln!(
-        "Wrote results.md and results.json in {}, and {}",
-        directory.display(),
-        chart.display()
-    );
+    fs::write(directory.join("chart.svg"), report::chart(&scores))?;
+    eprintln!("Wrote the results in {}", directory.display());
+    if options.publish {
+        publish(&scores)?;
+    }
 
     // A missed goal is a result; a wrong reply of ours is a fault.
     let failed = scores.iter().filter(|score| score.ours_failed()).count();
     ensure!(failed == 0, "a2akit failed {failed} of the rows");
     Ok(())
+}
+
+fn publish(scores: &[Score]) -> Result<()> {
+    let page = shell::root().join("docs/performance.md");
+    let text = fs::read_to_string(&page)?;
+    let (method, _) = (text.split_once(RESULTS_HEADING)).context("the page has no results")?;
+    let results = report::summary(scores)?;
+    let chart = "![a2akit's lead over the best other Rust library, by row](performance.svg)";
+    let text = format!("{method}{RESULTS_HEADING}\n{chart}\n\n{results}");
+    fs::write(&page, text)?;
+    Ok(fs::write(
+        page.with_extension("svg"),
+        report::chart(scores),
+    )?)
 }
 
 impl Options {

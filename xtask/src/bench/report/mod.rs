@@ -3,6 +3,7 @@
 mod chart;
 
 use std::fs;
+use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -23,40 +24,23 @@ pub(super) fn progress(score: &Score) -> String {
     format!("{}, {}: {entries}", score.row.name, score.row.caption())
 }
 
-pub(super) fn markdown(scores: &[Score]) -> Result<String> {
+/// The setting, each row's figures, and who failed.
+pub(super) fn summary(scores: &[Score]) -> Result<String> {
+    let compiler = Command::new("rustc").arg("--version").output()?.stdout;
     let mut lines = vec![format!(
-        "Measured on {}, against {}.",
+        "Measured on {} ({} cores) with {}, against {}.",
         processor()?,
+        std::thread::available_parallelism()?,
+        String::from_utf8_lossy(&compiler).trim(),
         peer_versions()?.join(", ")
     )];
-    let summary = [
+    let header = [
         "Row", "Figure", "a2akit", "Official", "Protocol", "Other", "Lead", "Goals",
     ];
-    lines.extend(table(
-        &summary,
-        scores.iter().map(|score| summary_row(score, scores)),
-    ));
+    let rows = scores.iter().map(|score| summary_row(score, scores));
+    lines.extend(table(&header, rows));
 
-    let entries = || {
-        scores
-            .iter()
-            .flat_map(|score| score.entries.iter().map(move |entry| (score, entry)))
-    };
-    let details = [
-        "Row",
-        "Contestant",
-        "CPU µs/unit",
-        "Units/s",
-        "p99 ms",
-        "Peak MiB",
-        "Cores busy",
-    ];
-    lines.extend(table(
-        &details,
-        entries().filter_map(|(score, entry)| detail_row(score, entry)),
-    ));
-
-    let failures = entries().filter_map(|(score, entry)| {
+    let failures = entries(scores).filter_map(|(score, entry)| {
         Some(vec![
             score.row.name.clone(),
             entry.label.into(),
@@ -65,6 +49,21 @@ pub(super) fn markdown(scores: &[Score]) -> Result<String> {
     });
     lines.extend(table(&["Row", "Contestant", "Failure"], failures));
     Ok(lines.join("\n") + "\n")
+}
+
+/// All that was measured of each contestant.
+pub(super) fn details(scores: &[Score]) -> String {
+    let header = [
+        "Row",
+        "Contestant",
+        "CPU µs/unit",
+        "Units/s",
+        "p99 ms",
+        "Peak MiB",
+        "Cores busy",
+    ];
+    let rows = entries(scores).filter_map(|(score, entry)| detail_row(score, entry));
+    table(&header, rows).join("\n") + "\n"
 }
 
 pub(super) fn json(scores: &[Score]) -> Result<String> {
@@ -82,6 +81,10 @@ pub(super) fn json(scores: &[Score]) -> Result<String> {
     let rows = Value::from_iter(scores.iter().map(row));
     let report = json!({"processor": processor()?, "peers": peer_versions()?, "rows": rows});
     Ok(serde_json::to_string_pretty(&report)?)
+}
+
+fn entries(scores: &[Score]) -> impl Iterator<Item = (&Score, &Entry)> {
+    (scores.iter()).flat_map(|score| score.entries.iter().map(move |entry| (score, entry)))
 }
 
 fn summary_row(score: &Score, run: &[Score]) -> Vec<String> {
