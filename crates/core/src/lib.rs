@@ -75,5 +75,5 @@ pub mod json_support {
     pub use crate::json::base64::{decode as decode_base64, encode as encode_base64};
     pub use crate::json::field::Field;
     pub use crate::json::list::{Limited, check_length, limited};
-    pub use crate::json::read::{Text, from_json_seed};
+    pub use crate::json::read::{Nullable, Text, from_json_seed};
 }

@@ -312,6 +312,11 @@ async fn anonymous_callers_do_not_inherit_the_gateways_view() {
             anyone.list_tasks(Default::default()).await,
             ErrorKind::InvalidParams,
         );
+        let guessed = ListTasksRequest {
+            context_id: Some("default".into()),
+            ..Default::default()
+        };
+        refused(anyone.list_tasks(guessed).await, ErrorKind::InvalidParams);
         let own = task(&anyone, "hi").await;
         assert_eq!(listed(&anyone, Some(&own.context_id)).await, [own.id]);
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use a2akit_core::json_support::Nullable;
 use a2akit_core::{Error, JsonWriter, Result, from_json_seed};
 use a2akit_http::client::{Outgoing, read_error};
 use http::Method;
@@ -38,9 +39,6 @@ where
 
 #[derive(Clone, Copy)]
 struct Reply<S>(S);
-
-#[derive(Clone, Copy)]
-struct Nullable<S>(S);
 
 enum Member {
     Id,
@@ -80,30 +78,6 @@ impl<'de, S: DeserializeSeed<'de> + Copy> Visitor<'de> for Reply<S> {
             }
         }
         Ok(result)
-    }
-}
-
-impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Nullable<S> {
-    type Value = Option<S::Value>;
-
-    fn deserialize<D: Deserializer<'de>>(self, value: D) -> Result<Self::Value, D::Error> {
-        value.deserialize_option(self)
-    }
-}
-
-impl<'de, S: DeserializeSeed<'de>> Visitor<'de> for Nullable<S> {
-    type Value = Option<S::Value>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value or null")
-    }
-
-    fn visit_none<E>(self) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_some<D: Deserializer<'de>>(self, value: D) -> Result<Self::Value, D::Error> {
-        self.0.deserialize(value).map(Some)
     }
 }
 

@@ -101,6 +101,15 @@ impl Security {
     /// The card's schemes and its own requirements. The skills must have been read.
     pub(super) fn finish(mut self, card: &Object<'_>) -> (Schemes, Vec<SecurityRequirement>) {
         let mut requirements = self.requirements_of(card);
+        let ignored = Notes::ignored();
+        // Some authors count authentication among the capabilities.
+        for node in card.all("capabilities") {
+            if requirements.is_empty()
+                && let Some(capabilities) = node.quiet(&ignored).object("4.4.3")
+            {
+                requirements = self.requirements_of(&capabilities);
+            }
+        }
         if !self.is_used && !self.schemes.is_empty() {
             let problem = "are required by nothing, so clients take the agent to be open";
             card.at("securitySchemes").warn("7.3", problem);

@@ -5,7 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use a2akit_core::Result;
-use a2akit_core::json_support::{Field, Limited, Text, from_json_seed, limited};
+use a2akit_core::json_support::{Field, Limited, Nullable, Text, from_json_seed, limited};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::Shape;
@@ -135,32 +135,6 @@ impl<'de, T: Object> Visitor<'de> for Many<T> {
             list.push(item);
         }
         Ok(list)
-    }
-}
-
-struct Nullable<S>(S);
-
-impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Nullable<S> {
-    type Value = Option<S::Value>;
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
-        json.deserialize_option(self)
-    }
-}
-
-impl<'de, S: DeserializeSeed<'de>> Visitor<'de> for Nullable<S> {
-    type Value = Option<S::Value>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value or null")
-    }
-
-    fn visit_none<E>(self) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_some<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
-        self.0.deserialize(json).map(Some)
     }
 }
 

@@ -55,6 +55,8 @@ fn any_demand_under_any_name_is_kept() {
     {
         let declared = format!(r#""{member}": {demand}"#);
         assert!(!is_open(&requirements(&declared)), "{declared}");
+        let misplaced = format!(r#""capabilities": {{{declared}}}"#);
+        assert!(!is_open(&requirements(&misplaced)), "{misplaced}");
 
         let card = format!(r#"{{"url": "https://a.example", "skills": [{{{declared}}}]}}"#);
         let skill = &read_card(card).unwrap().skills[0];
