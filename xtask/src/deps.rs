@@ -55,6 +55,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if !options.features {
         return Ok(());
     }
+    let mut failed = Vec::new();
     for package in published_packages()? {
         let name = package["name"].as_str().unwrap_or_default();
         for features in feature_sets(&package) {
@@ -62,9 +63,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             let mut check = shell::cargo();
             check.args(["clippy", "--quiet", "--locked", "--no-deps"]);
             check.args(["-p", name, "--no-default-features", "--features", &features]);
-            shell::run(check.args(["--", "--deny", "warnings"]))?;
+            if shell::run(check.args(["--", "--deny", "warnings"])).is_err() {
+                failed.push(format!("{name} [{features}]"));
+            }
         }
     }
+    ensure!(failed.is_empty(), "{failed:?} do not compile cleanly");
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Authentication that follows the card: `Auth` on a server, and `Credentials` on a client.
 
+#[cfg(any(feature = "server", feature = "client"))]
 pub use a2akit_auth::*;
 
 /// Gives a [`Connector`](crate::client::Connector) credentials.

@@ -107,7 +107,7 @@ fn damaged_json_is_refused_or_reads_as_something_writable() {
         match from_json::<Task>(&String::from_iter(text)) {
             Ok(task) => assert_eq!(from_json::<Task>(&task.to_json()).unwrap(), task),
             Err(error) => {
-                assert!([ErrorKind::Parse, ErrorKind::InvalidParams].contains(&error.kind()))
+                assert!([ErrorKind::Parse, ErrorKind::InvalidParams].contains(&error.kind()));
             }
         }
     }
