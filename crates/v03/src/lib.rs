@@ -17,7 +17,7 @@
         feature = "rest",
         feature = "grpc"
     )),
-    allow(dead_code, unused_imports)
+    allow(dead_code, unreachable_pub, unused_imports)
 )]
 
 mod calls;
