@@ -11,7 +11,7 @@
 //! # async fn run() -> a2akit::Result<()> {
 //! let billing = Upstream::verified_by_file("https://billing.example.com", "billing.jwks.json")
 //!     .credential(Credential::api_key("the gateway's key"));
-//! let keys = ApiKey::header("X-API-Key").caller("alice", "her key");
+//! let keys = ApiKey::header("X-API-Key").caller("portal", "its key");
 //! let gateway = Gateway::builder()
 //!     .auth(Auth::new().scheme("apiKey", keys))
 //!     .agent("billing", billing)
