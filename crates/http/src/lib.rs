@@ -8,3 +8,9 @@ pub mod server;
 pub mod status;
 
 pub use body::{JsonBody, json_text, read_body};
+
+/// Some editors save PEM with a byte order mark, which hides its first line from the reader.
+#[cfg(all(feature = "tls", any(feature = "client", feature = "server")))]
+fn without_bom(pem: &[u8]) -> &[u8] {
+    pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
+}

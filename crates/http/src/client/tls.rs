@@ -45,7 +45,7 @@ impl Tls {
 
     pub(super) fn set_identity(&mut self, chain: &[u8], key: &[u8]) -> Result<()> {
         // The parser's own error may quote a line of the key.
-        let key = PrivateKeyDer::from_pem_slice(without_bom(key))
+        let key = PrivateKeyDer::from_pem_slice(crate::without_bom(key))
             .map_err(|_| invalid("the client key", "expected an unencrypted key in PEM"))?;
         let pair =
             CertifiedKey::from_der(certificates(chain)?, key, &aws_lc_rs::default_provider())
@@ -132,13 +132,9 @@ impl ServerCertVerifier for AnyCertificate {
 }
 
 fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
-    let read: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(without_bom(pem)).collect();
+    let read: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(crate::without_bom(pem)).collect();
     (read.ok().filter(|certificates| !certificates.is_empty()))
         .ok_or_else(|| invalid("a certificate", "expected one or more in PEM"))
-}
-
-fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 fn invalid(what: &str, cause: impl std::fmt::Display) -> Error {

@@ -1,13 +1,12 @@
 //! Delivering one webhook's backlog.
 
 use std::sync::atomic::Ordering;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use a2akit_core::{Error, ErrorKind, JsonWriter, Result, ToJson};
 use a2akit_store::{Delivery, Progress};
 use bytes::Bytes;
 use http::Request;
-use http::header::RETRY_AFTER;
 use tokio::time::{Instant, timeout};
 
 use super::target::WriteTask;
@@ -118,11 +117,8 @@ impl Sender<'_> {
         }
         let message = format!("the receiver answered {}", response.status());
         let refusal = Error::new(ErrorKind::Unavailable, message);
-        let wait = response.headers().get(RETRY_AFTER).and_then(retry_after);
-        Err(wait
-            .into_iter()
-            .fold(refusal, Error::with_retry_after)
-            .into())
+        let refusal = refusal.with_reply_head(response.status(), response.headers());
+        Err(refusal.into())
     }
 
     /// How long to wait after a failure. Waiting as long as has been waited so far doubles it.
@@ -160,16 +156,5 @@ impl Sender<'_> {
             .settle_hook(&self.delivery, progress)
             .await?;
         seq.ok_or(Halt::NotOurs)
-    }
-}
-
-fn retry_after(value: &http::HeaderValue) -> Option<Duration> {
-    let text = value.to_str().ok()?.trim();
-    match text.parse() {
-        Ok(seconds) => Some(Duration::from_secs(seconds)),
-        Err(_) => (httpdate::parse_http_date(text)
-            .ok()?
-            .duration_since(SystemTime::now()))
-        .ok(),
     }
 }

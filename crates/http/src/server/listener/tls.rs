@@ -57,7 +57,7 @@ impl Tls {
     fn build(chain: &[u8], key: &[u8], clients: Arc<dyn ClientCertVerifier>) -> Result<Self> {
         let chain = certificates("the certificate chain", chain)?;
         // The parser's own message may quote a line of the key.
-        let key = PrivateKeyDer::from_pem_slice(without_bom(key))
+        let key = PrivateKeyDer::from_pem_slice(crate::without_bom(key))
             .map_err(|_| unusable("the private key")("it is not an unencrypted key in PEM"))?;
         // Named, since rustls panics over a default when a build has both of its providers.
         ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
@@ -104,13 +104,10 @@ impl fmt::Debug for Tls {
 }
 
 fn certificates(what: &'static str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(without_bom(pem)).collect();
+    let found: Result<Vec<_>, _> =
+        CertificateDer::pem_slice_iter(crate::without_bom(pem)).collect();
     (found.ok().filter(|found| !found.is_empty()))
         .ok_or_else(|| unusable(what)("expected certificates in PEM"))
-}
-
-fn without_bom(pem: &[u8]) -> &[u8] {
-    pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
 }
 
 fn unusable<E: Display>(what: &'static str) -> impl Fn(E) -> Error {
