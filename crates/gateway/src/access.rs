@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use a2akit::server::gateway_support::now_micros;
 use a2akit::{Context, Operation, Timestamp};
 
 pub(crate) type Log = Arc<dyn Fn(&Access) + Send + Sync>;
@@ -48,7 +47,7 @@ impl Entry {
             log: log.clone(),
             began: Instant::now(),
             access: Access {
-                time: Timestamp::from_micros(now_micros()),
+                time: Timestamp::now(),
                 agent: agent.to_owned(),
                 operation,
                 caller: call.caller.as_ref().map(|caller| caller.id.clone()),

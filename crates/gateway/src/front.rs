@@ -3,8 +3,9 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, ready};
+use std::time::Duration;
 
-use a2akit::server::gateway_support::{Permit, Resource, shutting_down};
+use a2akit::server::gateway_support::{Permit, Resource};
 use a2akit::{
     AgentCard, BoxFuture, Context, Error, ErrorKind, Event, EventStream, Handler, Mount, Operation,
     Payload, Request, Response, Result, ToJson,
@@ -108,7 +109,8 @@ impl Front {
         ledger.check_rate(context)?;
         let may_last = operation.is_streaming() || operation == Operation::SendMessage;
         if may_last && self.shared.is_draining() {
-            return Err(shutting_down());
+            let refusal = Error::new(ErrorKind::Unavailable, "the gateway is shutting down");
+            return Err(refusal.with_retry_after(Duration::from_secs(1)));
         }
         let stream = operation.is_streaming().then_some(Resource::Stream);
         stream

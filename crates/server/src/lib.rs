@@ -47,14 +47,12 @@ pub use observe::Observed;
 pub use server::Server;
 pub use tenants::Tenants;
 
-/// The parts of the runtime that a gateway is built from. Not covered by semver.
+/// What `a2akit-gateway` shares with a server: the limits on callers and the sender of webhooks.
+/// Not covered by semver.
 #[doc(hidden)]
 pub mod gateway_support {
     pub use crate::ledger::{Ledger, Permit, Resource};
     pub use crate::observe::Meter;
-    pub use crate::operations::{bad_token, check_anonymous_context};
-    pub use crate::runtime::{
-        LEASE, RENEWAL, SWEEP, assemble, next_epoch, now_micros, shutting_down,
-    };
+    pub use crate::operations::check_anonymous_context;
     pub use crate::webhooks::Webhooks;
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use a2akit_core::{Caller, Context, Result, Role, TaskState};
 use a2akit_store::Lease;
+use a2akit_store::writers::{LEASE, RENEWAL, SWEEP};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::agent::turn::{Input, Origin};
 use crate::notes::{Notes, Standing};
-use crate::runtime::{LEASE, RENEWAL, Runtime, SWEEP, assemble};
+use crate::runtime::Runtime;
 use crate::turn::committer::Committer;
 use crate::turn::journal::Journal;
 use crate::{Turn, turn};
@@ -140,7 +141,7 @@ async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result
         }
         return Ok(());
     }
-    let assembly = assemble(record)?;
+    let assembly = record.assemble()?;
     let task = assembly.task();
     let message = task.history.iter().rfind(|said| said.role == Role::User);
     let message = message

@@ -1,13 +1,13 @@
 //! What all of a server's operations and background work share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use a2akit_core::{
-    AgentCard, Assembly, Caller, ContextId, Error, ErrorKind, Event, Message, Result, TaskId,
-    TaskSnapshot, TaskState, TaskStatus, TaskStatusUpdateEvent, Timestamp,
+    AgentCard, Caller, ContextId, Error, ErrorKind, Event, Message, Result, TaskId, TaskSnapshot,
+    TaskState, TaskStatus, TaskStatusUpdateEvent, Timestamp,
 };
+use a2akit_store::writers::{LEASE, SWEEP, next_epoch, now_micros};
 use a2akit_store::{Commit, Committed, Fence, Key, Record, Store};
 
 use crate::Limits;
@@ -19,14 +19,6 @@ use crate::subscription::Inbox;
 use crate::sync::Registry;
 use crate::turn::journal::Journal;
 use crate::webhooks::Webhooks;
-
-/// How long a turn or a webhook stays held without word from its process. With the one-second
-/// sweep, this is how soon a crash is noticed.
-pub const LEASE: Duration = Duration::from_secs(12);
-/// A holder can miss two renewals and still keep its lease.
-pub const RENEWAL: Duration = Duration::from_secs(3);
-/// How often the store is asked for work that has fallen due.
-pub const SWEEP: Duration = Duration::from_secs(1);
 
 pub(crate) type ExtendCard = dyn Fn(AgentCard, &Caller) -> AgentCard + Send + Sync;
 
@@ -125,7 +117,7 @@ impl Runtime {
         {
             tokio::spawn(tracing::Instrument::in_current_span(orphans.cancel()));
         }
-        let task = TaskSnapshot::encoded(assemble(self.load(key).await?)?.into_task());
+        let task = TaskSnapshot::encoded(self.load(key).await?.assemble()?.into_task());
         commit.fence = Fence::At(head);
         commit.events.clear();
         commit.snapshot = Some(task.clone());
@@ -150,21 +142,12 @@ impl Runtime {
     }
 }
 
-/// A stored task with its tail applied.
-pub fn assemble(record: Record) -> Result<Assembly> {
-    let mut assembly = Assembly::new(record.snapshot.into_task());
-    for event in &record.tail {
-        assembly.apply(event).map_err(Error::internal)?;
-    }
-    Ok(assembly)
-}
-
 /// A stored task as it now stands, without decoding it if its snapshot is current.
 pub(crate) fn current(record: Record) -> Result<TaskSnapshot> {
     if record.tail.is_empty() {
         return Ok(record.snapshot);
     }
-    Ok(assemble(record)?.into_task().into())
+    Ok(record.assemble()?.into_task().into())
 }
 
 pub(crate) fn status_update(
@@ -192,21 +175,7 @@ pub(crate) fn timestamp(micros: i64) -> Timestamp {
     Timestamp::from_micros(micros - micros % 1000)
 }
 
-/// The time, never the same twice, so that tasks list in the order in which they changed.
-pub fn now_micros() -> i64 {
-    static LATEST: AtomicI64 = AtomicI64::new(0);
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let after = |latest: i64| (now.as_micros() as i64).max(latest + 1);
-    after(LATEST.update(Ordering::Relaxed, Ordering::Relaxed, after))
-}
-
-/// The high half counts. The low half is random, so that a writer who hears no answer can tell its
-/// own commit from a rival's.
-pub fn next_epoch(epoch: u64) -> u64 {
-    ((epoch >> 32) + 1) << 32 | u64::from(fastrand::u32(..))
-}
-
 /// The refusal of a server that is draining.
-pub fn shutting_down() -> Error {
+pub(crate) fn shutting_down() -> Error {
     Error::new(ErrorKind::Unavailable, "the server is shutting down").with_retry_after(SWEEP)
 }

@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use a2akit_core::{AgentCard, BoxFuture, Context, Handler, Request, Response, Result};
+use a2akit_store::writers::RENEWAL;
 use tokio::time::timeout;
 
 use crate::observe::observe;
-use crate::runtime::{RENEWAL, Runtime};
+use crate::runtime::Runtime;
 use crate::{Agent, ServerBuilder, operations};
 
 /// An agent with its tasks. Clones are the same server.

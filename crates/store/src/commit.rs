@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use a2akit_core::{ContextId, Event, MessageId, TaskId, TaskSnapshot, TaskState};
+use a2akit_core::{
+    Assembly, ContextId, Error, Event, MessageId, Result, TaskId, TaskSnapshot, TaskState,
+};
 use bytes::Bytes;
 
 use crate::{Hook, Key};
@@ -96,6 +98,17 @@ pub struct Record {
     pub tail: Vec<Event>,
     /// The runtime's notes; empty if there are none.
     pub notes: Bytes,
+}
+
+impl Record {
+    /// The task as it now stands: its snapshot, with its tail applied.
+    pub fn assemble(self) -> Result<Assembly> {
+        let mut assembly = Assembly::new(self.snapshot.into_task());
+        for event in &self.tail {
+            assembly.apply(event).map_err(Error::internal)?;
+        }
+        Ok(assembly)
+    }
 }
 
 /// A task, and the epoch at which it is held.

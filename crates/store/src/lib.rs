@@ -17,6 +17,7 @@ pub mod sql;
 #[cfg(feature = "suite")]
 pub mod suite;
 mod watch;
+pub mod writers;
 
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 //! A page token is the total, a dot, and the agent's token for the place after the page's last
 //! task. So only the first page reads the agent's listing to its end.
 
-use a2akit::server::gateway_support::{bad_token, check_anonymous_context};
+use a2akit::server::gateway_support::check_anonymous_context;
 use a2akit::{
     Error, ErrorKind, ListTasksRequest, Payload, Request, Response, Result, TaskId, TaskPage,
     TaskSnapshot,
@@ -171,6 +171,8 @@ fn read_token(token: &str) -> Result<(Option<i32>, &str)> {
     if token.is_empty() {
         return Ok((None, ""));
     }
+    let bad_token =
+        || Error::invalid_field("pageToken", "is not a token that the gateway gave out");
     let (total, rest) = token.split_once('.').ok_or_else(bad_token)?;
     Ok((Some(total.parse().map_err(|_| bad_token())?), rest))
 }

@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use a2akit::server::gateway_support::{next_epoch, now_micros};
+use a2akit::store::writers::{next_epoch, now_micros};
 use a2akit::store::{Commit, Committed, Fence, Key, Scope, Store};
 use a2akit::{ContextId, Error, ErrorKind, Result, StreamResponse, Task, TaskId, TaskState};
 

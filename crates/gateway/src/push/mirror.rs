@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use a2akit::client::missed_events;
-use a2akit::server::gateway_support::{LEASE, assemble, next_epoch, now_micros};
+use a2akit::store::writers::{LEASE, next_epoch, now_micros};
 use a2akit::store::{Commit, Committed, Fence, Head, Hook, Key};
 use a2akit::{Assembly, Error, ErrorKind, Event, Result, StreamResponse, Task, TaskState};
 use bytes::Bytes;
@@ -40,7 +40,7 @@ impl Mirror {
                 return Ok(mirror);
             };
             let (head, state) = (record.head, record.state);
-            let mut task = assemble(record)?.into_task();
+            let mut task = record.assemble()?.into_task();
             // The two differ for a task that has been abandoned.
             task.status.state = state;
             mirror.task = Some(Assembly::new(task));

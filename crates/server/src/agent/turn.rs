@@ -8,11 +8,11 @@ use a2akit_core::{
     Caller, Context, ContextId, Error, ErrorKind, Message, Metadata, Result, Task, TaskId,
     TaskState, media_type,
 };
-use a2akit_store::Query;
+use a2akit_store::{Query, Record};
 use serde::de::DeserializeOwned;
 
 use crate::notes::Asked;
-use crate::runtime::{Runtime, assemble};
+use crate::runtime::Runtime;
 use crate::turn::journal::Journal;
 use crate::{Outcome, RunningTask};
 
@@ -163,7 +163,7 @@ impl Turn {
             ..Query::default()
         };
         let page = self.runtime.store.list(scope, &query).await?;
-        let tasks = page.records.into_iter().map(assemble);
+        let tasks = page.records.into_iter().map(Record::assemble);
         let mut tasks: Vec<_> = tasks
             .map(|task| Ok(task?.into_task()))
             .collect::<Result<_>>()?;
@@ -181,7 +181,7 @@ impl Turn {
             if seen.insert(id)
                 && let Some(record) = self.runtime.store.load(&key).await?
             {
-                tasks.push(assemble(record)?.into_task());
+                tasks.push(record.assemble()?.into_task());
             }
         }
         Ok(tasks)

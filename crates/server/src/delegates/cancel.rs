@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit_core::{ErrorKind, Result};
+use a2akit_store::writers::LEASE;
 use a2akit_store::{Commit, Fence, Key, Store};
 use a2akit_trace::Lineage;
 use tokio::task::JoinSet;
@@ -16,7 +17,7 @@ use tracing::Instrument;
 use super::Find;
 use super::roster::Delegate;
 use crate::notes::Notes;
-use crate::runtime::{LEASE, Runtime};
+use crate::runtime::Runtime;
 use crate::turn::journal::Journal;
 
 /// Shorter than a lease, so that a try is over before the task falls due again.

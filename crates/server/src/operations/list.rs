@@ -95,6 +95,6 @@ fn read_token(token: &str) -> Result<Option<Position>> {
 }
 
 /// The refusal of a page token.
-pub fn bad_token() -> Error {
+pub(crate) fn bad_token() -> Error {
     Error::invalid_field("pageToken", "is not a token that this server gave out")
 }

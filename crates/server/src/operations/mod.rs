@@ -12,7 +12,8 @@ use a2akit_core::{
 };
 use a2akit_store::Scope;
 
-pub use self::list::{bad_token, check_anonymous_context};
+pub(crate) use self::list::bad_token;
+pub use self::list::check_anonymous_context;
 use crate::runtime::Runtime;
 
 /// A call that has passed the checks common to all operations.

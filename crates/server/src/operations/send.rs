@@ -17,7 +17,7 @@ use super::{Call, unsupported};
 use crate::agent::turn::{Input, Origin};
 use crate::ledger::{Permit, Resource};
 use crate::notes::{Asked, Notes, Standing};
-use crate::runtime::{Runtime, assemble, current, shutting_down};
+use crate::runtime::{Runtime, current, shutting_down};
 use crate::subscription::Subscription;
 use crate::turn::committer::{Awaited, Committer, Reply};
 use crate::turn::journal::Journal;
@@ -202,7 +202,7 @@ impl Call<'_> {
             self.runtime.webhooks()?.check_room(&key, hook).await?;
         }
         let (answer, limits) = (Some(message.clone()), &self.runtime.settings.limits);
-        let journal = Journal::for_stored_task(key, assemble(record)?, notes, answer, limits)?;
+        let journal = Journal::for_stored_task(key, record.assemble()?, notes, answer, limits)?;
         Ok((journal, head))
     }
 }

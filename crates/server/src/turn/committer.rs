@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit_core::{Error, ErrorKind, Message, MessageId, Result, TaskId, TaskSnapshot, TaskState};
+use a2akit_store::writers::{LEASE, SWEEP, next_epoch};
 use a2akit_store::{Commit, Committed, Fence, Head, Hook, Watch};
 use tokio::sync::oneshot;
 
@@ -11,7 +12,7 @@ use super::draft::Batch;
 use super::journal::{Journal, Step};
 use crate::ledger::Permit;
 use crate::notes::Standing;
-use crate::runtime::{LEASE, Runtime, SWEEP, next_epoch};
+use crate::runtime::Runtime;
 
 /// How long a caller is kept waiting for a store that is away. The turn waits as long as it takes.
 const CALLER_PATIENCE: Duration = Duration::from_secs(5);

@@ -9,11 +9,12 @@ use a2akit_core::{
     Artifact, Assembly, ContextId, Error, ErrorKind, Event, Message, Metadata, Result,
     StreamResponse, Task, TaskArtifactUpdateEvent, TaskState, TaskStatus,
 };
+use a2akit_store::writers::now_micros;
 use a2akit_store::{Head, Key, Lease, Listener};
 
 use super::draft::{Batch, Draft};
 use crate::notes::{Notes, Standing};
-use crate::runtime::{now_micros, shutting_down, status_update, timestamp};
+use crate::runtime::{shutting_down, status_update, timestamp};
 use crate::sync::lock;
 use crate::{AgentResult, Limits, Outcome};
 

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use a2akit_core::Fetch;
 use a2akit_store::Store;
+use a2akit_store::writers::{LEASE, RENEWAL, SWEEP};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
@@ -19,7 +20,6 @@ use self::receivers::Receivers;
 use self::target::Target;
 use crate::Limits;
 use crate::observe::Meter;
-use crate::runtime::{LEASE, RENEWAL, SWEEP};
 
 /// Each takes a connection. A dead receiver gives its place up at every failure.
 const SENDERS: u32 = 1024;

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use a2akit_core::{Error, ErrorKind, JsonWriter, Result, ToJson};
+use a2akit_store::writers::{LEASE, RENEWAL};
 use a2akit_store::{Delivery, Progress};
 use bytes::Bytes;
 use http::Request;
@@ -12,7 +13,7 @@ use tokio::time::{Instant, timeout};
 use super::target::WriteTask;
 use super::{Target, Webhooks};
 use crate::observe::Metric;
-use crate::runtime::{LEASE, RENEWAL, current};
+use crate::runtime::current;
 use crate::subscription::is_published;
 
 /// How long a receiver has to answer.
