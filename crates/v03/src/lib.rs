@@ -25,6 +25,8 @@ mod card;
 #[cfg(feature = "client")]
 pub mod client;
 mod data;
+#[cfg(any(feature = "server", feature = "client"))]
+mod files;
 mod flavor;
 #[cfg(feature = "grpc")]
 mod grpc;

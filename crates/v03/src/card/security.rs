@@ -242,11 +242,11 @@ impl Security {
             };
         };
         if !self.schemes.contains_key(&word) {
-            if ["none", "public", "anonymous", "noAuth"]
-                .iter()
-                .any(|open| same_word(open, &word))
-            {
-                return SecurityRequirement::default();
+            if is_open_word(&word) {
+                return match object.is_some() && may_demand(node) {
+                    true => self.unrecognized(),
+                    false => SecurityRequirement::default(),
+                };
             }
             let scheme = match &object {
                 Some(object) => schemes::typed(&word, object),
@@ -261,6 +261,32 @@ impl Security {
         self.schemes.entry(UNRECOGNIZED.to_owned()).or_default();
         requiring(UNRECOGNIZED.to_owned())
     }
+}
+
+fn is_open_word(word: &str) -> bool {
+    let words = ["none", "public", "anonymous", "noAuth"];
+    words.iter().any(|open| same_word(open, word))
+}
+
+/// Whether an object that calls itself open has a member that could say otherwise. Anything nested
+/// could, such as the credentials for one endpoint.
+fn may_demand(object: &Node<'_>) -> bool {
+    let says_no = |node: &Node<'_>| {
+        let word = node.as_text();
+        node.flag() == Some(false)
+            || word.is_some_and(|word| word.is_empty() || is_open_word(&word))
+    };
+    let is_about_security = |key: &str| {
+        let names = ["required", "scheme", "schemes", "security", "type"];
+        (names.iter().chain(&HOME_MADE)).any(|name| same_word(name, key))
+    };
+    let mut members = object.entries().into_iter().flatten();
+    members.any(|(key, node)| match node.kind() {
+        Kind::Null => false,
+        Kind::Object => node.entries().is_none_or(|inner| !inner.is_empty()),
+        Kind::List => !node.items().all(|item| says_no(&item)),
+        Kind::Flag | Kind::Number | Kind::Text => is_about_security(&key) && !says_no(&node),
+    })
 }
 
 /// `{"list": scopes}` if it is `wrapped`, and otherwise the bare list. Either is read.

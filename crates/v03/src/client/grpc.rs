@@ -10,11 +10,13 @@ use bytes::Bytes;
 use super::Upgraded;
 use crate::Flavor;
 use crate::calls::METHODS;
+use crate::files::KnownFlavor;
 use crate::grpc::Proto;
 
 /// A client of the 0.3 gRPC interface at `address`.
 pub fn grpc(http: &HttpClient, address: &str, flavor: Flavor) -> Result<impl Handler + use<>> {
-    GrpcClient::in_dialect(http, address, Proto(flavor)).map(Upgraded)
+    let client = GrpcClient::in_dialect(http, address, Proto(flavor))?;
+    Ok(KnownFlavor::calling(Upgraded(client), flavor))
 }
 
 impl ClientDialect for Proto {

@@ -73,10 +73,12 @@ mod rest {
     use super::*;
     use crate::Flavor;
     use crate::calls::{REST_CARD, REST_PREFIX};
+    use crate::files::KnownFlavor;
 
     /// A client of the 0.3 REST interface at `url`.
     pub fn rest(http: &HttpClient, url: &str, flavor: Flavor) -> Result<impl Handler + use<>> {
-        Remote::new(http, url, Rest(Shape::Proto(flavor))).map(Upgraded)
+        let client = Remote::new(http, url, Rest(Shape::Proto(flavor)))?;
+        Ok(KnownFlavor::calling(Upgraded(client), flavor))
     }
 
     #[derive(Clone)]

@@ -12,6 +12,7 @@ use tower_service::Service as _;
 
 use super::configs::OptionalConfigId;
 use crate::Flavor;
+use crate::files::KnownFlavor;
 use crate::grpc::Proto;
 use generated::a2_a_service_server::{A2AService, A2AServiceServer};
 
@@ -23,7 +24,8 @@ pub const GRPC_PATH: &str = "/a2a.v1.A2AService/";
 
 /// Serves `handler` as 0.3's gRPC service.
 pub fn grpc(handler: impl Handler, flavor: Flavor) -> GrpcService {
-    GrpcService::in_dialect(OptionalConfigId(handler), Proto(flavor))
+    let handler = KnownFlavor::serving(OptionalConfigId(handler), flavor);
+    GrpcService::in_dialect(handler, Proto(flavor))
 }
 
 #[allow(unreachable_pub, clippy::use_self)]
@@ -110,8 +112,10 @@ impl Methods {
         Events::of(
             payload,
             match self.1.0 {
-                Flavor::Auto | Flavor::Python => |event| Reply::Event(Proto(Flavor::Python), event),
-                Flavor::JavaScript => |event| Reply::Event(Proto(Flavor::JavaScript), event),
+                Flavor::Python => |event| Reply::Event(Proto(Flavor::Python), event),
+                Flavor::Auto | Flavor::JavaScript => {
+                    |event| Reply::Event(Proto(Flavor::JavaScript), event)
+                }
             },
         )
     }

@@ -11,12 +11,14 @@ use http::HeaderName;
 use super::configs::OptionalConfigId;
 use crate::Flavor;
 use crate::calls::{EXTENSIONS_HEADER, REST_CARD, REST_PREFIX, error_name, no_task_list};
+use crate::files::KnownFlavor;
 use crate::json::Shape;
 
 /// REST routes for both versions. A path under `/v1` is 0.3's unless the request names version
 /// 1.0, which is how a tenant called `v1` is reached.
 pub fn rest(handler: impl Handler, flavor: Flavor) -> RestService {
-    RestService::new(OptionalConfigId(handler)).with_dialect(Arc::new(Routes(flavor)))
+    let handler = KnownFlavor::serving(OptionalConfigId(handler), flavor);
+    RestService::new(handler).with_dialect(Arc::new(Routes(flavor)))
 }
 
 struct Routes(Flavor);
@@ -38,9 +40,8 @@ impl Dialect for Routes {
                 .filter(|rest| rest.starts_with('/'))?,
         };
         let encoding: &'static Shape = match self.0.for_caller(&incoming.context.headers) {
-            Flavor::Auto => &Shape::Proto(Flavor::Auto),
             Flavor::Python => &Shape::Proto(Flavor::Python),
-            Flavor::JavaScript => &Shape::Proto(Flavor::JavaScript),
+            Flavor::Auto | Flavor::JavaScript => &Shape::Proto(Flavor::JavaScript),
         };
         let request = match Route::find(incoming.method, path) {
             Ok(route) if !route.tenant.is_empty() => return None,

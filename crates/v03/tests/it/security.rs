@@ -14,7 +14,7 @@ const MEMBERS: [&str; 8] = [
     "securityScheme",
 ];
 
-const DEMANDS: [&str; 21] = [
+const DEMANDS: [&str; 29] = [
     r#"[{"key": []}]"#,
     r#"[{"key": null}]"#,
     r#"[{"key": "read"}]"#,
@@ -33,6 +33,14 @@ const DEMANDS: [&str; 21] = [
     r#"{"type": "hmac"}"#,
     r#"{"required": true}"#,
     r#"{"schemes": [{"scheme": "bearer"}]}"#,
+    r#"{"type": "none", "required": true}"#,
+    r#"{"type": "none", "scheme": "bearer"}"#,
+    r#"{"type": "none", "schemes": ["bearer"]}"#,
+    r#"{"type": "none", "security": [{"key": []}]}"#,
+    r#"{"type": "none", "endpoints": {"/a2a": {"type": "apiKey"}}}"#,
+    r#"{"type": "bearer", "type": "none"}"#,
+    r#"[{"type": "none", "write": {"required": true}}]"#,
+    r#"{"schemes": [{"scheme": "none", "auth": "bearer"}]}"#,
     r#""bearer""#,
     "true",
     "7",
@@ -100,6 +108,8 @@ fn a_card_that_says_it_is_open_is_open() {
         r#""securitySchemes": {}"#,
         r#""securitySchemes": {"key": {"type": "mutualTLS"}}, "security": []"#,
         r#""authentication": {"type": "none"}"#,
+        r#""authentication": {"type": "none", "required": false, "note": "Free", "public": true}"#,
+        r#""authentication": {"type": "none", "schemes": ["none"], "scopes": []}"#,
         r#""authentication": {"schemes": []}"#,
         r#""authentication": {"required": false}"#,
         r#""authentication": false"#,

@@ -3,11 +3,11 @@
 use a2akit::{
     AgentCard, AgentExtension, AgentInterface, AgentResult, ErrorKind, GetTaskRequest,
     ListTasksRequest, Message, Metadata, Part, SendMessageConfiguration, SendMessageRequest,
-    Server, StreamResponse, TaskState, Turn, Version, v03::Flavor,
+    Server, StreamResponse, TaskState, Turn,
 };
 use serde_json::json;
 
-use super::support::{Running, WAYS, Way, demo_agent, events, on_loopback, send};
+use super::support::{WAYS, demo_agent, events, on_loopback, send};
 
 #[tokio::test]
 async fn a_task_begun_in_one_version_is_continued_in_the_other() {
@@ -93,50 +93,6 @@ async fn what_translation_loses_is_known() {
         ] {
             assert_eq!(refusal.kind(), ErrorKind::UnsupportedOperation);
             assert!(refusal.is_unsent());
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_file_in_the_other_flavor_is_an_error_that_names_the_setting() {
-    let server = Running::start(demo_agent()).await;
-    for binding in [AgentInterface::REST, AgentInterface::GRPC] {
-        let client = Way(binding, Flavor::JavaScript)
-            .connect(&server, Version::V0_3)
-            .await;
-        for file in [&b"\xff\0"[..], b"Hi", b"hello_world!"] {
-            let sent = client.send_message(Part::raw(file.to_vec())).await;
-            let error = sent.unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::InvalidParams);
-            assert!(error.message().contains("JavaScript"), "{error}");
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_caller_on_node_is_served_in_its_flavor_unless_one_is_set() {
-    let by_default = Running::start(demo_agent()).await;
-    let as_set = Running::start(demo_agent().v03_flavor(Flavor::Python)).await;
-    for (server, flavor) in [(by_default, Flavor::JavaScript), (as_set, Flavor::Python)] {
-        let current = a2akit::connect(&*server.url).await.unwrap();
-        for (binding, name) in [
-            (AgentInterface::REST, "node"),
-            (AgentInterface::GRPC, "host/2 grpc-node-js/1.14.0"),
-        ] {
-            let older = a2akit::v03::connector_with(Default::default(), flavor)
-                .binding(binding)
-                .version(Version::V0_3)
-                .header(
-                    http::header::USER_AGENT,
-                    http::HeaderValue::from_static(name),
-                );
-            let older = older.connect(&*server.url).await.unwrap();
-            // This file is also base64 text, so a mismatch would go unnoticed.
-            let file = [Part::raw(b"test".to_vec())];
-            let echoed = send(&older, file[0].clone()).await;
-            let held = current.get_task(&echoed.id).await.unwrap();
-            assert_eq!(echoed.artifacts[0].parts, file, "{binding} {flavor:?}");
-            assert_eq!(held.artifacts[0].parts, file, "{binding} {flavor:?}");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod cards;
+mod flavors;
 mod limits;
 mod peers;
 mod support;
