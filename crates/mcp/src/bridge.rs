@@ -9,9 +9,9 @@ use a2akit_client::Client;
 use a2akit_core::{Error, ErrorKind, Result};
 use a2akit_http::server::Listener;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CancelTaskParams, GetTaskParams, GetTaskResult,
-    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-    UpdateTaskParams,
+    CallToolRequestParams, CallToolResponse, CancelTaskParams, ErrorCode, GetTaskParams,
+    GetTaskResult, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    ServerConfig, UpdateTaskParams,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -101,6 +101,19 @@ impl Bridge {
     pub fn listen(self, listener: Listener) -> Result<HttpServer> {
         HttpServer::new(self, listener)
     }
+
+    /// The tasks extension does not exist in older revisions, whatever a host declares.
+    async fn visit_for_tasks(
+        &self,
+        host: RequestContext<RoleServer>,
+    ) -> Result<Visit<'_>, ErrorData> {
+        let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
+        if !visit.is_current() {
+            let message = "tasks need revision 2026-07-28";
+            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None));
+        }
+        Ok(visit)
+    }
 }
 
 impl ServerHandler for Bridge {
@@ -142,7 +155,7 @@ impl ServerHandler for Bridge {
         request: GetTaskParams,
         host: RequestContext<RoleServer>,
     ) -> Result<GetTaskResult, ErrorData> {
-        let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
+        let visit = self.visit_for_tasks(host).await?;
         let task = visit.traced(visit.get_task(&request.task_id)).await;
         task.map(GetTaskResult::new).map_err(protocol_error)
     }
@@ -152,7 +165,7 @@ impl ServerHandler for Bridge {
         request: UpdateTaskParams,
         host: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
+        let visit = self.visit_for_tasks(host).await?;
         let update = visit.update_task(&request.task_id, request.input_responses);
         visit.traced(update).await.map_err(protocol_error)
     }
@@ -162,7 +175,7 @@ impl ServerHandler for Bridge {
         request: CancelTaskParams,
         host: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        let visit = Visit::begin(self, host).await.map_err(protocol_error)?;
+        let visit = self.visit_for_tasks(host).await?;
         let cancel = visit.cancel_task(&request.task_id);
         visit.traced(cancel).await.map_err(protocol_error)
     }

@@ -122,7 +122,7 @@ impl Follower<'_> {
             };
             let answer = match (self.manner, Question::of(&task)) {
                 (Manner::Tasks, _) if !task.status.state.is_terminal() => {
-                    return CreateTaskResult::new(line.handle(&task)).into();
+                    return CreateTaskResult::new(line.new_handle(&task)).into();
                 }
                 (Manner::RoundTrips, Some(question)) => return round_trip(line, &task, &question),
                 (Manner::Requests, Some(question)) => {

@@ -25,6 +25,7 @@ mod listen;
 mod pipes;
 mod question;
 mod report;
+mod sessions;
 mod tasks;
 mod visit;
 

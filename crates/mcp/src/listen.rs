@@ -12,18 +12,15 @@ use a2akit_http::server::{
 use http::header::ORIGIN;
 use http::{HeaderMap, HeaderName, Method, Request, StatusCode};
 use hyper::body::{Body, Incoming};
-use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use crate::Bridge;
 use crate::access::{Access, Kind};
+use crate::sessions::Sessions;
 
 const PATH: &str = "/mcp";
 const SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
-
-/// Hosts before revision 2026-07-28 have sessions, which `rmcp` ends after five idle minutes.
-const MAX_SESSIONS: usize = 4096;
 
 /// At a stop, calls answer at once. This is the time for those answers to be written.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -49,7 +46,7 @@ struct Door {
     /// Whether callers are on this machine: on loopback, with no proxy in front.
     is_local: bool,
     access: Option<Arc<Access>>,
-    sessions: Arc<LocalSessionManager>,
+    sessions: Sessions,
     mcp: StreamableHttpService<Bridge, LocalSessionManager>,
 }
 
@@ -85,13 +82,14 @@ impl HttpServer {
             .with_max_request_body_bytes(DEFAULT_MAX_MESSAGE_BYTES);
         let _ends_sessions = config.cancellation_token.clone().drop_guard();
         let _closes_first_if_dropped = closing.clone().drop_guard();
-        let sessions = Arc::<LocalSessionManager>::default();
+        let sessions = Sessions::default();
+        let manager = sessions.manager.clone();
         let door = Arc::new(Door {
             is_local: is_loopback(address) && self.public.is_none(),
             guard: Guard::new(address, self.public, self.allowed),
             access: bridge.access.clone(),
-            sessions: sessions.clone(),
-            mcp: StreamableHttpService::new(move || Ok(bridge.clone()), sessions, config),
+            sessions,
+            mcp: StreamableHttpService::new(move || Ok(bridge.clone()), manager, config),
         });
         let answer = move |request, peer| Box::pin(door.clone().answer(request, peer));
         let open = self.listener.serve(answer, stop).await;
@@ -159,11 +157,16 @@ impl Door {
             return Err(Error::new(ErrorKind::PayloadTooLarge, message));
         }
         let had_session = head.headers.contains_key(SESSION_HEADER);
+        if let Some(id) = session_in(&head.headers) {
+            self.sessions.used(id).await;
+        }
         let ends_session = head.method == Method::DELETE;
         let request = Request::from_parts(head, PacedBody::new(body, DEFAULT_BODY_TIMEOUT));
         let mut reply = self.mcp.handle(request).await.map(ReplyBody::new);
-        if !had_session {
-            self.limit_sessions(reply.headers()).await?;
+        // Only a request's body says whether it opens a session, so this looks at the reply.
+        if !had_session && let Some(id) = session_in(reply.headers()) {
+            let call = signer.as_ref().map(|(_, call)| call);
+            self.sessions.opened(id, call).await;
         }
         // The official Python client takes `rmcp`'s 202 for a failure.
         if ends_session && reply.status() == StatusCode::ACCEPTED {
@@ -176,22 +179,10 @@ impl Door {
         }
         Ok(reply)
     }
+}
 
-    /// Ends a session that is one too many. Only a request's body says whether it opens one, so
-    /// this looks at the reply.
-    async fn limit_sessions(&self, reply: &HeaderMap) -> Result<()> {
-        let opened = reply.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
-        if let Some(id) = opened
-            && self.sessions.sessions.read().await.len() > MAX_SESSIONS
-        {
-            let _ = self.sessions.close_session(&id.into()).await;
-            return Err(Error::new(
-                ErrorKind::Unavailable,
-                "too many sessions are open",
-            ));
-        }
-        Ok(())
-    }
+fn session_in(headers: &HeaderMap) -> Option<&str> {
+    headers.get(SESSION_HEADER)?.to_str().ok()
 }
 
 /// A session that cannot be rewritten gets 404, on which a host opens a new one.

@@ -8,6 +8,8 @@ use rmcp::model::{
 
 /// The form's one field, named as the tools' argument is.
 const FIELD: &str = "text";
+/// The answer to a request for authorization, whose form has no field.
+const AUTHORIZED: &str = "The user says that the authorization has been given.";
 
 /// What a task is waiting for.
 pub(crate) struct Question<'a>(&'a Task);
@@ -18,7 +20,7 @@ impl<'a> Question<'a> {
     }
 
     /// A form shows only text, so data and links are spelled out.
-    pub(crate) fn text(&self) -> String {
+    fn text(&self) -> String {
         let parts = self.0.status.message.iter().flat_map(|said| &said.parts);
         let lines = parts.map(|part| match &part.content {
             Content::Text(text) | Content::Url(text) => text.clone(),
@@ -32,17 +34,18 @@ impl<'a> Question<'a> {
         }
     }
 
+    /// MCP forbids asking for secrets in a form, so one about an authorization only confirms it.
     pub(crate) fn form(&self) -> ElicitRequest {
-        let mut field = StringSchema::new().title("Answer");
-        if self.asks_for_authorization() {
-            field = field.description("Do not enter a password, key or token here.");
-        }
-        let fields = [(FIELD.to_owned(), PrimitiveSchemaDefinition::String(field))];
+        let field = PrimitiveSchemaDefinition::String(StringSchema::new().title("Answer"));
+        let requested_schema = match self.asks_for_authorization() {
+            true => ElicitationSchema::new([].into()),
+            false => ElicitationSchema::new([(FIELD.to_owned(), field)].into())
+                .with_required(vec![FIELD.into()]),
+        };
         ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
             meta: None,
             message: self.text(),
-            requested_schema: ElicitationSchema::new(fields.into())
-                .with_required(vec![FIELD.into()]),
+            requested_schema,
         })
     }
 
@@ -65,11 +68,10 @@ impl<'a> Question<'a> {
         if response.action != ElicitationAction::Accept {
             return Ok(None);
         }
-        let text = (response
-            .content
-            .as_ref()
-            .and_then(|form| form[FIELD].as_str()))
-        .ok_or_else(|| Error::invalid_field(FIELD, "the form must have the answer as a string"))?;
+        let typed = (response.content.as_ref()).and_then(|form| form[FIELD].as_str());
+        let missing = || Error::invalid_field(FIELD, "the form must have the answer as a string");
+        let text = typed.or(self.asks_for_authorization().then_some(AUTHORIZED));
+        let text = text.ok_or_else(missing)?;
         Ok(Some(Message {
             context_id: Some(self.0.context_id.clone()).filter(|id| !id.is_empty()),
             ..Message::user(text).with_task(&self.0.id)

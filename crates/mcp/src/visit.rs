@@ -62,15 +62,19 @@ impl<'a> Visit<'a> {
     }
 
     pub(crate) fn manner(&self) -> Manner {
-        let is_current = (self.host.protocol_version()).is_some_and(|it| !it.has_initialize());
         let capabilities = self.host.client_capabilities().unwrap_or_default();
         let has_forms = (capabilities.elicitation.as_ref()).is_some_and(|it| it.supports_form());
-        match (is_current, has_forms) {
+        match (self.is_current(), has_forms) {
             (true, _) if capabilities.supports_tasks() => Manner::Tasks,
             (true, true) => Manner::RoundTrips,
             (false, true) => Manner::Requests,
             (_, false) => Manner::Plain,
         }
+    }
+
+    /// Whether the host is on revision 2026-07-28 or a later one.
+    pub(crate) fn is_current(&self) -> bool {
+        (self.host.protocol_version()).is_some_and(|it| !it.has_initialize())
     }
 
     pub(crate) fn line(&self, agent: usize) -> Line<'_> {

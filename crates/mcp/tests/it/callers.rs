@@ -5,6 +5,7 @@ use a2akit_client::Client;
 use a2akit_core::{BoxFuture, Context, Error, ErrorKind, Handler, Request, Response, Result};
 use a2akit_mcp::Bridge;
 use a2akit_server::Turn;
+use http::HeaderValue;
 use rmcp::model::{CancelTaskParams, GetTaskParams};
 use serde_json::json;
 
@@ -56,12 +57,12 @@ async fn a_handle_serves_only_its_caller_also_after_a_restart() {
     let alice = after.admit(host(), "alice-key").await.unwrap();
     let asked = settle(&alice, &id).await;
 
-    let labeled = id.rsplit_once('.').unwrap().0;
+    let labeled = format!("{}@0", id.rsplit_once('.').unwrap().0);
     let bare = labeled.split_once(':').unwrap().1;
     for served in [&before, &after] {
         let bob = served.admit(host(), "bob-key").await.unwrap();
         let of_none = bob.get_task(GetTaskParams::new("none")).await.unwrap_err();
-        for id in [&id, labeled, bare] {
+        for id in [&id, &labeled, bare] {
             let of_hers = bob.get_task(GetTaskParams::new(id)).await.unwrap_err();
             assert_eq!(of_hers.to_string(), of_none.to_string());
             assert!(bob.cancel_task(CancelTaskParams::new(id)).await.is_err());
@@ -109,6 +110,39 @@ async fn a_session_belongs_to_its_caller() {
         let ping = served.post("ping", json!({})).header("x-api-key", key);
         let reply = ping.header("mcp-session-id", &session).send().await;
         assert_eq!(reply.unwrap().status(), status);
+    }
+}
+
+#[tokio::test]
+async fn a_caller_that_opens_too_many_sessions_loses_only_its_own_idlest() {
+    let served = Served::new(guarded(&demo()));
+    // A handshake opens a session whichever revision it names.
+    let handshake = (served.handshake(&CURRENT)).header("mcp-protocol-version", CURRENT.as_str());
+    let open = async |key: &str| {
+        let request = handshake.try_clone().unwrap().header("x-api-key", key);
+        let opened = request.send().await.unwrap();
+        let session = opened.headers()["mcp-session-id"].clone();
+        opened.bytes().await.unwrap();
+        session
+    };
+    let ping = async |key: &str, session: &HeaderValue| {
+        let ping = served.post("ping", json!({})).header("x-api-key", key);
+        let reply = ping.header("mcp-session-id", session).send().await;
+        reply.unwrap().status()
+    };
+    let early = open("alice-key").await;
+    let mut his = Vec::new();
+    for _ in 1..4096 {
+        his.push(open("bob-key").await);
+    }
+    assert_eq!(ping("bob-key", &his[0]).await, 200);
+    open("bob-key").await;
+    let late = open("alice-key").await;
+    for (session, status) in his.iter().zip([200, 404, 404, 200]) {
+        assert_eq!(ping("bob-key", session).await, status);
+    }
+    for session in [early, late] {
+        assert_eq!(ping("alice-key", &session).await, 200);
     }
 }
 

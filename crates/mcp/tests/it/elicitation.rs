@@ -30,6 +30,18 @@ async fn each_question_is_a_form_within_one_call() {
 }
 
 #[tokio::test]
+async fn a_form_about_an_authorization_has_no_field_for_a_secret() {
+    for revision in REVISIONS {
+        let host = Host::on(revision).with_forms([ElicitResult::new(ElicitationAction::Accept)]);
+        let host = host.join(bridge(&demo())).await;
+        let done = say(&host, "auth").await;
+        assert!(first_text(&done).contains("has been given"), "{done}");
+        let forms = host.service().forms.lock().unwrap();
+        assert_eq!(forms[0]["requestedSchema"]["properties"], json!({}));
+    }
+}
+
+#[tokio::test]
 async fn a_form_that_is_turned_down_leaves_the_question_open() {
     for revision in REVISIONS {
         for action in [ElicitationAction::Decline, ElicitationAction::Cancel] {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use a2akit_client::Client;
-use a2akit_core::{BoxFuture, Context, Handler, Request, Response, TaskState};
+use a2akit_core::{BoxFuture, Context, Handler, Request, Response, TaskState, Timestamp};
 use rmcp::ServiceError;
 use rmcp::model::*;
 use serde_json::{Value, json};
@@ -81,10 +81,36 @@ async fn a_handle_and_its_questions_outlive_each_bridge() {
 
     let done = settle(&restart().await, &id).await;
     assert_eq!(done["status"], "completed");
-    assert_eq!(
-        (first_text(&done["result"]), task_id(&done["result"])),
-        ("Ada Byron", &*id)
-    );
+    assert_eq!(first_text(&done["result"]), "Ada Byron");
+    assert_eq!(done["taskId"], id);
+}
+
+#[tokio::test]
+async fn a_handle_keeps_its_time_of_creation() {
+    let agent = demo();
+    let restart = || Host::on(CURRENT).with_tasks().join(bridge(&agent));
+    let call = request("demo", json!({"text": "sleep 20"}));
+    let Ok(CallToolResponse::Task(created)) = restart().await.call_tool_once(call).await else {
+        panic!("no handle");
+    };
+    let done = settle(&restart().await, &created.task.task_id).await;
+    assert_eq!(done["createdAt"], created.task.created_at);
+    let ended = agent.get_task(task_id(&done["result"])).await.unwrap();
+    let time = |name: &str| done[name].as_str().unwrap().parse::<Timestamp>().unwrap();
+    let latest = ended.status.timestamp.unwrap().max(time("createdAt"));
+    assert_eq!(time("lastUpdatedAt"), latest);
+}
+
+#[tokio::test]
+async fn an_older_revision_has_no_tasks_whatever_its_host_declares() {
+    let bridge = bridge(&demo());
+    let current = Host::on(CURRENT).with_tasks().join(bridge.clone()).await;
+    let id = start(&current, "ask").await;
+    let older = Host::on(ProtocolVersion::V_2025_11_25).with_tasks();
+    let older = older.join(bridge).await;
+    assert_eq!(first_text(&say(&older, "Hello").await), "Hello");
+    let error = older.get_task(GetTaskParams::new(id)).await.unwrap_err();
+    assert!(matches!(error, ServiceError::McpError(it) if it.code == ErrorCode::METHOD_NOT_FOUND));
 }
 
 #[tokio::test(start_paused = true)]
@@ -113,10 +139,7 @@ async fn cancel_crosses_over_and_is_acknowledged_after_the_end() {
     let id = start(&host, "sleep 120000").await;
     host.cancel_task(CancelTaskParams::new(&id)).await.unwrap();
     assert_eq!(settle(&host, &id).await["status"], "cancelled");
-    assert_eq!(
-        agent.get_task(id).await.unwrap().status.state,
-        TaskState::Canceled
-    );
+    task_in(&agent, TaskState::Canceled).await;
 
     let id = start(&host, "Hello").await;
     settle(&host, &id).await;
@@ -127,7 +150,7 @@ async fn cancel_crosses_over_and_is_acknowledged_after_the_end() {
 #[tokio::test(start_paused = true)]
 async fn an_empty_form_is_refused_and_a_declined_one_cancels() {
     let host = Host::on(CURRENT).with_tasks().join(bridge(&demo())).await;
-    let id = start(&host, "auth").await;
+    let id = start(&host, "ask").await;
     let asked = settle(&host, &id).await;
     let empty = ElicitResult::new(ElicitationAction::Accept);
     assert!(respond(&host, &asked, empty).await.is_err());
@@ -140,8 +163,12 @@ async fn an_empty_form_is_refused_and_a_declined_one_cancels() {
 #[tokio::test]
 async fn an_unknown_task_is_invalid_params() {
     let host = Host::on(CURRENT).with_tasks().join(bridge(&demo())).await;
-    let error = host.get_task(GetTaskParams::new("none")).await.unwrap_err();
-    assert!(matches!(error, ServiceError::McpError(it) if it.code == ErrorCode::INVALID_PARAMS));
+    for id in ["none", "none@1", "none@-1", "none@9223372036854775807", "@"] {
+        let error = host.get_task(GetTaskParams::new(id)).await.unwrap_err();
+        assert!(
+            matches!(error, ServiceError::McpError(it) if it.code == ErrorCode::INVALID_PARAMS)
+        );
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,6 +6,7 @@ use a2akit_core::{DEFAULT_MAX_MESSAGE_BYTES, Origins, TaskState};
 use a2akit_http::server::Listener;
 use a2akit_mcp::{Bridge, HttpServer};
 use reqwest::RequestBuilder;
+use rmcp::model::ProtocolVersion;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use serde_json::{Value, json};
@@ -46,8 +47,12 @@ impl Served {
     }
 
     pub(crate) fn initialize(&self) -> RequestBuilder {
+        self.handshake(&OLDEST)
+    }
+
+    pub(crate) fn handshake(&self, revision: &ProtocolVersion) -> RequestBuilder {
         let info = json!({"name": "test", "version": "1"});
-        let params = json!({"protocolVersion": OLDEST, "capabilities": {}, "clientInfo": info});
+        let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": info});
         self.post("initialize", params)
     }
 }
@@ -167,31 +172,4 @@ async fn a_public_bridge_takes_no_page_for_its_own() {
     assert_eq!(request().send().await.unwrap().status(), 200);
     let from_page = request().header("origin", public).send().await.unwrap();
     assert_eq!(from_page.status(), 403);
-}
-
-#[tokio::test]
-async fn sessions_are_capped_whichever_revision_a_handshake_names() {
-    let served = Served::new(bridge(&demo()));
-    let info = json!({"name": "test", "version": "1"});
-    let params = json!({"protocolVersion": CURRENT, "capabilities": {}, "clientInfo": info});
-    let handshake = served
-        .post("initialize", params)
-        .header("mcp-protocol-version", CURRENT.as_str());
-    let open = || handshake.try_clone().unwrap().send();
-    let mut session = None;
-    for _ in 0..4096 {
-        let opened = open().await.unwrap();
-        session = Some(opened.headers()["mcp-session-id"].clone());
-        opened.bytes().await.unwrap();
-    }
-    assert_eq!(open().await.unwrap().status(), 503);
-    assert_eq!(served.initialize().send().await.unwrap().status(), 503);
-
-    let sessionless = served.admit(Host::on(CURRENT), "").await.unwrap();
-    assert_eq!(first_text(&say(&sessionless, "ping").await), "pong");
-    let end = http()
-        .delete(&served.url)
-        .header("mcp-session-id", session.unwrap());
-    end.send().await.unwrap();
-    assert_eq!(open().await.unwrap().status(), 200);
 }
