@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use a2akit::client::Connector;
@@ -11,6 +11,7 @@ use a2akit::jws::{KeySet, Publisher, TrustStore, verified_card};
 use a2akit::{AgentCard, Agents, Error, ErrorKind, Handler, Result};
 use bytes::Bytes;
 use http::Uri;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::front::Front;
@@ -18,7 +19,7 @@ use crate::gateway::Shared;
 use crate::isolation::{Claims, Isolated};
 use crate::link::{Gate, Link};
 use crate::upstream::Trust;
-use crate::{Upstream, credentials, lock, misconfigured};
+use crate::{Upstream, credentials, misconfigured};
 
 /// The pause after a refusal doubles, up to this many times the usual one.
 const SLOWEST_RETRY: u32 = 8;
@@ -62,7 +63,7 @@ impl Slot {
     }
 
     pub(crate) fn admitted(&self) -> Option<Arc<Admitted>> {
-        lock(&self.admitted).clone()
+        self.admitted.lock().clone()
     }
 
     pub(crate) fn gate(&self) -> Option<Arc<Gate>> {
@@ -143,7 +144,7 @@ impl Admission {
             agent: self.slot.name.clone(),
         };
         let handler: Box<dyn Handler> = match isolates && !upstream.isolates_callers {
-            true => Box::new(Isolated::new(link, &card, claims)),
+            true => Box::new(Isolated::new(link, &card, claims)?),
             false => Box::new(link),
         };
         let agent = Arc::new(Admitted {
@@ -153,14 +154,14 @@ impl Admission {
         });
         let mount = Front::mount(&self.shared, &self.slot, agent.clone())?;
         self.agents.insert(&self.slot.name, mount)?;
-        *lock(&self.slot.admitted) = Some(agent);
+        *self.slot.admitted.lock() = Some(agent);
         tracing::info!(agent = self.slot.name, "serving an agent");
         Ok(())
     }
 
     fn withdraw(&self) {
         self.agents.remove(&self.slot.name);
-        let withdrawn = lock(&self.slot.admitted).take();
+        let withdrawn = self.slot.admitted.lock().take();
         withdrawn.inspect(|agent| agent.gate.close());
     }
 

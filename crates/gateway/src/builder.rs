@@ -33,6 +33,7 @@ pub struct GatewayBuilder {
     limits: Limits,
     log: Option<Log>,
     prometheus: Option<Prometheus>,
+    metrics_readers: Option<Vec<String>>,
     check_every: Duration,
 }
 
@@ -47,6 +48,7 @@ impl GatewayBuilder {
             limits: Limits::default(),
             log: None,
             prometheus: None,
+            metrics_readers: None,
             check_every: Duration::from_secs(2),
         }
     }
@@ -98,9 +100,16 @@ impl GatewayBuilder {
         self
     }
 
-    /// Serves these metrics at `/metrics`, to authenticated callers if there are any.
+    /// Serves these metrics at `/metrics`. They tell of every agent, so they are for the callers that
+    /// may use every agent, unless [readers](Self::metrics_readers) are named.
     pub fn metrics(mut self, prometheus: Prometheus) -> Self {
         self.prometheus = Some(prometheus);
+        self
+    }
+
+    /// Lets only the callers with these ids read the [metrics](Self::metrics).
+    pub fn metrics_readers(mut self, callers: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.metrics_readers = Some(callers.into_iter().map(Into::into).collect());
         self
     }
 
@@ -147,6 +156,7 @@ impl GatewayBuilder {
             ledger,
             log: self.log,
             prometheus: self.prometheus,
+            metrics_readers: self.metrics_readers,
             calls: Default::default(),
         });
 

@@ -1,7 +1,7 @@
-//! Presenting credentials to an agent, at the origins that the operator has named and no others.
+//! Calling an agent with the gateway's credentials, where the operator meant and nowhere else.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use a2akit::auth::{Credential, Credentials, OAuthClient};
 use a2akit::client::Connector;
@@ -9,9 +9,10 @@ use a2akit::{
     AgentCard, AgentInterface, BoxFuture, Context, Error, ErrorKind, Handler, Origin, Request,
     Response, Result,
 };
+use parking_lot::Mutex;
 
 use crate::upstream::Identity;
-use crate::{Upstream, lock, misconfigured};
+use crate::{Upstream, misconfigured};
 
 /// Past this many, the exchanged tokens are forgotten, and got again as they are needed.
 const KEPT_TOKENS: usize = 10_000;
@@ -30,17 +31,12 @@ struct Exchange {
 
 pub(crate) fn attach(connector: Connector, upstream: &Upstream) -> Connector {
     let (identity, origins) = (upstream.identity.clone(), upstream.origins.clone());
-    if !upstream.has_credential() && upstream.forwarded.is_empty() {
-        return connector;
-    }
+    let has_secrets = upstream.has_credential() || !upstream.forwarded.is_empty();
     connector.wrap(move |inner, route| {
         let origin: Origin = route.interface.url.parse()?;
         let home = (route.card_url).map(|url| url.to_string().parse::<Origin>());
-        if home.transpose()?.is_some_and(|home| home != origin) && !origins.contains(&origin) {
-            return Err(misconfigured(format!(
-                "the card names {origin}, where credentials and forwarded headers may not go: \
-                 if that is meant, share them with it (`origins`, or --share-with)"
-            )));
+        if let Some(home) = home.transpose()?.filter(|_| !origins.contains(&origin)) {
+            check_destination(&origin, &home, has_secrets)?;
         }
         match &identity {
             Identity::Nobody => Ok(inner),
@@ -56,13 +52,27 @@ pub(crate) fn attach(connector: Connector, upstream: &Upstream) -> Connector {
     })
 }
 
+/// A stranger's card must not turn the gateway on a host that only the gateway can reach.
+fn check_destination(origin: &Origin, home: &Origin, has_secrets: bool) -> Result<()> {
+    let is_same_host = origin.host() == home.host() || (origin.is_loopback() && home.is_loopback());
+    let kept_back = match is_same_host {
+        false => "calls",
+        true if has_secrets && origin != home => "credentials and forwarded headers",
+        true => return Ok(()),
+    };
+    Err(misconfigured(format!(
+        "the card names {origin}, where {kept_back} may not go: if that is meant, share them with \
+         it (`origins`, or --share-with)"
+    )))
+}
+
 impl Exchange {
     fn on_behalf_of(&self, context: &mut Context) -> Result<Arc<dyn Handler>> {
         let Some(SubjectToken(token)) = context.extensions.remove() else {
             let message = "this agent is for callers with a bearer token";
             return Err(Error::new(ErrorKind::Unauthenticated, message).unsent());
         };
-        let mut by_token = lock(&self.by_token);
+        let mut by_token = self.by_token.lock();
         if let Some(known) = by_token.get(&token) {
             return Ok(known.clone());
         }

@@ -43,6 +43,7 @@ pub(crate) struct Shared {
     pub(crate) ledger: Arc<Ledger>,
     pub(crate) log: Option<Log>,
     pub(crate) prometheus: Option<Prometheus>,
+    pub(crate) metrics_readers: Option<Vec<String>>,
     /// The calls and streams under way. It is closed when the drain begins.
     pub(crate) calls: TaskTracker,
 }

@@ -38,8 +38,6 @@ mod push;
 mod routes;
 mod upstream;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use a2akit::{Error, ErrorKind};
 
 pub use access::Access;
@@ -52,9 +50,4 @@ pub use upstream::Upstream;
 /// A mistake in the set-up, with its fix in the message.
 fn misconfigured(problem: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidParams, problem.into())
-}
-
-/// Nothing that can panic runs under these locks.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,8 +6,8 @@ use std::task::{self, Poll, ready};
 
 use a2akit::auth::bearer_token;
 use a2akit::{
-    BoxFuture, Client, Context, EXTENSIONS_HEADER, Error, ErrorKind, Event, EventStream, Handler,
-    Payload, Request, Response, Result, StreamResponse, TaskState,
+    BoxFuture, Client, Context, EXTENSIONS_HEADER, Error, ErrorKind, Event, EventStream,
+    HOPS_HEADER, Handler, Payload, Request, Response, Result, StreamResponse, TaskState,
 };
 use futures_util::Stream;
 use http::HeaderName;
@@ -23,7 +23,7 @@ static OF_THE_PROTOCOL: [HeaderName; 5] = [
     HeaderName::from_static("traceparent"),
     HeaderName::from_static("tracestate"),
     HeaderName::from_static("baggage"),
-    HeaderName::from_static("a2akit-hops"),
+    HOPS_HEADER,
 ];
 
 pub(crate) struct Link {
@@ -153,7 +153,7 @@ impl Failures {
             ErrorKind::Unavailable => Some((error.kind(), "the agent is unavailable")),
             ErrorKind::DeadlineExceeded => Some((error.kind(), "the agent did not answer in time")),
             ErrorKind::InvalidAgentResponse => Some((error.kind(), "the agent's reply is invalid")),
-            ErrorKind::Unauthenticated if self.own_credentials => {
+            ErrorKind::Unauthenticated if self.own_credentials || refuses_client(&error) => {
                 Some((ErrorKind::Internal, "the agent does not admit the gateway"))
             }
             _ => None,
@@ -177,6 +177,15 @@ impl Failures {
         }
         (error.retry_after().into_iter()).fold(told, Error::with_retry_after)
     }
+}
+
+/// Whether an exchange of tokens failed over the gateway's registration, and not the caller's token.
+fn refuses_client(error: &Error) -> bool {
+    let code = error
+        .metadata()
+        .get("oauthError")
+        .filter(|_| error.is_unsent());
+    code.is_some_and(|code| ["invalid_client", "unauthorized_client"].contains(&&**code))
 }
 
 impl Stream for Relayed {

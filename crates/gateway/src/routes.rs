@@ -5,8 +5,8 @@ use std::future::ready;
 use a2akit::http::server::{Reply, ReplyBody, refusal};
 use a2akit::serve::{HttpRequest, Serve};
 use a2akit::{
-    AgentCard, Agents, BoxFuture, Context, Error, ErrorKind, Handler, Mount, Request, Response,
-    Result,
+    AgentCard, Agents, BoxFuture, Caller, Context, Error, ErrorKind, Handler, Mount, Request,
+    Response, Result,
 };
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
@@ -32,7 +32,11 @@ pub(crate) fn add(gateway: &Gateway, mut serve: Serve) -> Serve {
         });
     }
     if let Some(prometheus) = gateway.shared.prometheus.clone() {
-        serve = guarded(serve, gateway, "/metrics", move |_, _| {
+        serve = guarded(serve, gateway, "/metrics", move |shared, context| {
+            if !reads_metrics(shared, context.caller.as_deref()) {
+                let message = "the caller may not read the metrics";
+                return refusal(&Error::new(ErrorKind::PermissionDenied, message));
+            }
             reply("text/plain; version=0.0.4", prometheus.render())
         });
     }
@@ -78,6 +82,15 @@ fn guarded(
             }
         }
     })
+}
+
+fn reads_metrics(shared: &Shared, caller: Option<&Caller>) -> bool {
+    match (&shared.metrics_readers, caller) {
+        (Some(readers), Some(caller)) => readers.iter().any(|id| **id == *caller.id),
+        (None, None) if shared.guard.is_some() => false,
+        (None, _) => (shared.slots.values()).all(|slot| slot.upstream.allows(caller)),
+        (Some(_), None) => false,
+    }
 }
 
 fn agents(shared: &Shared, context: &Context) -> Reply {

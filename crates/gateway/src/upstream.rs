@@ -95,8 +95,8 @@ impl Upstream {
         self
     }
 
-    /// Lets credentials and forwarded headers go to interfaces at these origins, beside the origin
-    /// of the card's URL.
+    /// Lets calls, credentials and forwarded headers go to interfaces at these origins. By default
+    /// calls go only to the host of the card's URL, and the others only to its origin.
     pub fn share_with(mut self, origins: Origins) -> Self {
         self.origins = origins;
         self

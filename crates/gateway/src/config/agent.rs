@@ -92,14 +92,15 @@ impl Agent {
     }
 
     fn trusted(&self, source: &Source, http: &HttpClient, at: Range<usize>) -> Result<Upstream> {
-        let card =
-            source.take(&self.card, |card| {
-                match source.path(card) {
-            _ if card.contains("://") => a2akit::http_url(card).map(|_| CardRef::from(card)).ok(),
-            file => file.is_file().then(|| file.into()),
-        }
-        .ok_or("card must be a URL, such as \"https://agent.example.com\", or a file that exists")
-            })?;
+        let problem =
+            "card must be a URL, such as \"https://agent.example.com\", or a file that exists";
+        let card = source.take(&self.card, |card| {
+            let reference = match source.path(card) {
+                _ if card.contains("://") => a2akit::http_url(card).ok().map(|_| card.into()),
+                file => file.is_file().then(|| CardRef::from(file)),
+            };
+            reference.ok_or(problem)
+        })?;
         match (&self.jwks, self.unsigned) {
             (None, true) => Ok(Upstream::unsigned(card)),
             (None, false) => Err(source.mistake(

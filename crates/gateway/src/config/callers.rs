@@ -20,7 +20,7 @@ pub(super) type Callers = BTreeMap<String, Spanned<Secret>>;
 #[serde(deny_unknown_fields)]
 pub(super) struct Issuer {
     issuer: Spanned<String>,
-    audience: String,
+    audience: Spanned<String>,
     jwks: Option<Spanned<String>>,
 }
 
@@ -50,8 +50,12 @@ pub(super) fn api_keys(callers: &Callers, source: &Source) -> Result<ApiKey> {
 
 impl Issuer {
     pub(super) fn scheme(&self, source: &Source) -> Result<Jwt> {
-        let (issuer, audience, http) =
-            (self.issuer.get_ref(), &self.audience, HttpClient::default());
+        let (issuer, audience) = (self.issuer.get_ref(), self.audience.get_ref());
+        let mut needed = [&self.issuer, &self.audience].into_iter();
+        if let Some(empty) = needed.find(|text| text.get_ref().is_empty()) {
+            return Err(source.mistake(empty.span(), "give the value that tokens must have"));
+        }
+        let http = HttpClient::default();
         match &self.jwks {
             None => source.take(&self.issuer, |issuer| {
                 Jwt::open_id_connect(issuer, audience, http)

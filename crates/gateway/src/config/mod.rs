@@ -10,7 +10,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use a2akit::auth::{Auth, MutualTls};
+use a2akit::auth::{Auth, MutualTls, Requirement};
 use a2akit::jws::SigningKey;
 use a2akit::serve::{Serve, Tls};
 use a2akit::{Limits, Rate, Result};
@@ -46,6 +46,7 @@ struct File {
     #[serde(default)]
     anonymous: bool,
     access_log: Option<bool>,
+    metrics_readers: Option<Vec<Spanned<String>>>,
     grace_seconds: Option<u32>,
     allow_webhooks_to: Option<Spanned<Vec<String>>>,
     tls: Option<Certificates>,
@@ -141,6 +142,10 @@ impl File {
         if let Some(limits) = &self.limits {
             gateway = gateway.limits(limits.limits(source)?);
         }
+        if let Some(readers) = &self.metrics_readers {
+            self.check_callers(readers, source)?;
+            gateway = gateway.metrics_readers(readers.iter().map(Spanned::get_ref));
+        }
         if let Some(path) = &self.sign_key {
             if self.public_url.is_none() && addresses.iter().any(|it| it.ip().is_unspecified()) {
                 let problem = "signed cards need a fixed address: add public_url";
@@ -170,15 +175,21 @@ impl File {
                 .then_some(None)
                 .ok_or_else(|| source.mistake(0..0, problem));
         }
-        let mut auth = Auth::new();
+        let (mut auth, mut naming) = (Auth::new(), Vec::new());
         if !self.callers.is_empty() {
             auth = auth.scheme("apiKey", callers::api_keys(&self.callers, source)?);
+            naming.push("apiKey");
         }
         if let Some(issuer) = &self.jwt {
             auth = auth.scheme("token", issuer.scheme(source)?);
+            naming.push("token");
         }
-        if self.certificates_name_callers() {
+        // A caller without a certificate gets through the handshake, so it is refused here.
+        if self.asks_for_certificates() {
             auth = auth.scheme("certificate", MutualTls::new());
+            for scheme in naming {
+                auth = auth.require(Requirement::of(scheme).and("certificate"));
+            }
         }
         Ok(Some(if self.anonymous {
             auth.allow_anonymous()
@@ -191,7 +202,7 @@ impl File {
         self.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some())
     }
 
-    /// Beside keys or tokens a certificate only opens the connection, since many may share it.
+    /// Beside keys or tokens a certificate is required and names nobody, since many may share it.
     fn certificates_name_callers(&self) -> bool {
         self.asks_for_certificates() && self.callers.is_empty() && self.jwt.is_none()
     }
@@ -201,16 +212,16 @@ impl File {
         if let Some(scopes) = agent.scopes.as_ref().filter(|_| self.jwt.is_none()) {
             return Err(source.mistake(scopes.span(), "only tokens have scopes: add [jwt]"));
         }
+        self.check_callers(agent.allow.as_deref().unwrap_or_default(), source)
+    }
+
+    fn check_callers(&self, ids: &[Spanned<String>], source: &Source) -> Result<()> {
         let could_call = |id: &str| {
             self.callers.contains_key(id)
                 || (self.jwt.is_some() && id.contains('#'))
                 || (self.certificates_name_callers() && id.starts_with("x509:"))
         };
-        let unknown = agent
-            .allow
-            .iter()
-            .flatten()
-            .find(|id| !could_call(id.get_ref()));
+        let unknown = ids.iter().find(|id| !could_call(id.get_ref()));
         unknown.map_or(Ok(()), |id| {
             let problem = format!(
                 "there is no caller {:?}: add it to [callers], or write a token's as \"ISSUER#SUBJECT\"",

@@ -7,6 +7,7 @@
 mod listing;
 mod namespace;
 mod owner;
+mod page_token;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,9 +20,11 @@ use a2akit::{
 use futures_util::stream;
 
 use crate::link::Link;
+use listing::Turns;
 use namespace::Namespace;
 pub(crate) use owner::Claims;
 use owner::Owner;
+use page_token::Seal;
 
 /// Each costs a call to the agent.
 const MAX_REFERENCES: usize = 100;
@@ -31,6 +34,8 @@ pub(crate) struct Isolated {
     claims: Arc<Claims>,
     /// If so, one caller's message id must not stand for another's message.
     deduplicates: bool,
+    seal: Seal,
+    turns: Turns,
 }
 
 struct Call<'a> {
@@ -40,14 +45,16 @@ struct Call<'a> {
 }
 
 impl Isolated {
-    pub(crate) fn new(link: Link, card: &AgentCard, claims: Claims) -> Self {
+    pub(crate) fn new(link: Link, card: &AgentCard, claims: Claims) -> Result<Self> {
         let mut extensions = card.capabilities.extensions.iter();
         let deduplicates = extensions.any(|listed| listed.uri == DEDUPLICATION_EXTENSION);
-        Self {
+        Ok(Self {
             link,
             claims: claims.into(),
             deduplicates,
-        }
+            seal: Seal::new()?,
+            turns: Turns::default(),
+        })
     }
 }
 

@@ -9,7 +9,6 @@ use a2akit::{Assembly, Error, ErrorKind, Event, Result, StreamResponse, Task, Ta
 use bytes::Bytes;
 
 use super::Push;
-use crate::lock;
 
 /// A task that changes between every load and commit is being followed well enough.
 const TAKEOVER_ATTEMPTS: usize = 16;
@@ -63,7 +62,7 @@ impl Mirror {
 
     pub(super) fn is_held(&self) -> bool {
         let epoch = self.head.map(|head| head.epoch);
-        epoch.is_some() && lock(&self.push.held).get(&self.key).copied() == epoch
+        epoch.is_some() && self.push.held.lock().get(&self.key).copied() == epoch
     }
 
     /// Stores what is new in these events, and says whether anything is. A webhook that comes with
@@ -168,7 +167,7 @@ impl Mirror {
             return Ok(false);
         };
         if self.head.replace(head).map(|earlier| earlier.epoch) != Some(head.epoch) {
-            let mut held = lock(&self.push.held);
+            let mut held = self.push.held.lock();
             let epoch = held.entry(self.key.clone()).or_default();
             *epoch = head.epoch.max(*epoch);
         }
@@ -181,7 +180,7 @@ impl Mirror {
 
 impl Drop for Mirror {
     fn drop(&mut self) {
-        let mut held = lock(&self.push.held);
+        let mut held = self.push.held.lock();
         if held.get(&self.key).copied() == self.head.map(|head| head.epoch) {
             held.remove(&self.key);
         }

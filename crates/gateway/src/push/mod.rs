@@ -9,17 +9,17 @@ mod mirror;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use a2akit::server::gateway_support::{Ledger, Meter, Webhooks};
 use a2akit::store::writers::{LEASE, RENEWAL, SWEEP};
 use a2akit::store::{Key, Lease, Store};
 use a2akit::{Fetch, Limits, Result};
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::admission::Slots;
-use crate::lock;
 pub(crate) use calls::Pushing;
 use follower::Follower;
 
@@ -79,7 +79,7 @@ impl Push {
             key: key.clone(),
             epoch: *epoch,
         };
-        lock(&self.held).iter().map(lease).collect()
+        self.held.lock().iter().map(lease).collect()
     }
 
     async fn sweep(self: &Arc<Self>, renew_at: &mut Instant) -> Result<()> {
@@ -90,7 +90,7 @@ impl Push {
             *renew_at = Instant::now() + RENEWAL;
         }
         for lease in self.store.claim(LEASE, CLAIMED_AT_ONCE).await? {
-            if lock(&self.held).get(&lease.key) != Some(&lease.epoch) {
+            if self.held.lock().get(&lease.key) != Some(&lease.epoch) {
                 tokio::spawn(Follower::recover(self.clone(), lease.key));
             }
         }

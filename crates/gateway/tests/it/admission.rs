@@ -189,6 +189,22 @@ async fn credentials_do_not_follow_a_card_to_another_origin() {
 }
 
 #[tokio::test]
+async fn a_card_leads_calls_to_another_host_only_by_name() {
+    let (home, other) = ("https://agent.example", "http://internal.example:8080");
+    let start = async |upstream| builder().agent("", upstream).start().await;
+    let error = start(in_process(home, other)).await.unwrap_err();
+    assert!(error.message().contains("calls may not go"), "{error}");
+    let named = a2akit::Origins::parse([other]).unwrap();
+    for upstream in [
+        in_process(home, other).share_with(named),
+        in_process(home, "https://agent.example:8443"),
+        in_process("http://localhost:1", "http://127.0.0.1:2"),
+    ] {
+        start(upstream).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_tenant_does_not_lead_to_another_agent_of_the_same_host() {
     let (agents, seen, signer) = (Agents::new(), Seen::default(), signer());
     let root = Mount::from(demo_server()).sign(signer.clone());

@@ -119,6 +119,18 @@ unsigned = true
             3,
             "above zero",
         ),
+        (
+            "[callers]",
+            "metrics_readers = [\"bob\"]\n[callers]",
+            2,
+            "no caller",
+        ),
+        (
+            "[callers]",
+            "[jwt]\nissuer = \"i\"\naudience = \"\"\n[callers]",
+            4,
+            "tokens must have",
+        ),
         ("alice = \"hunter2\"", "", 1, "anonymous = true"),
         ("\"hunter2\"", "\"hunter2", 3, "expected `\"`"),
         ("\"hunter2\"", "\"\"", 3, "not empty"),

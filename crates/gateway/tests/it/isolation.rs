@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use a2akit::auth::Credential;
-use a2akit::store::MemoryStore;
+use a2akit::store::{MemoryStore, Store};
 use a2akit::{
     BoxFuture, Client, Context, ErrorKind, Handler, ListTaskPushNotificationConfigsRequest,
-    ListTasksRequest, Message, Mount, Payload, Request, Response, Result, Task, TaskId, TaskState,
-    demo,
+    ListTasksRequest, Message, Mount, Payload, Request, Response, Result, TaskId, demo,
 };
 use a2akit_gateway::Upstream;
 
@@ -143,61 +142,6 @@ async fn a_stream_shows_the_callers_own_context() {
 }
 
 #[tokio::test]
-async fn pages_hold_the_callers_tasks_once_each_with_their_total() {
-    let server = demo_server();
-    let others = Client::new(server.card().clone(), server.clone());
-    let agent = agent(server).await;
-    let gateway = run(guarding(&agent)).await;
-    let alice = gateway.client_as("alice", "").await;
-    let mut expected = Vec::new();
-    // Runs of her own tasks, and gaps that are longer than a page of the agent's.
-    for gap in [3, 0, 0, 0, 130, 0, 1, 99, 0, 0, 100, 2] {
-        for _ in 0..gap {
-            task(&others, "other").await;
-        }
-        expected.insert(0, task(&alice, "hers").await.id);
-    }
-    for size in [1, 4, 5, 12, 100] {
-        let mut request = ListTasksRequest {
-            page_size: Some(size),
-            ..Default::default()
-        };
-        let mut ids = Vec::new();
-        loop {
-            let page = alice.list_tasks(request.clone()).await.unwrap();
-            assert_eq!((page.total_size, page.page_size), (12, size));
-            assert_eq!(page.tasks.len(), (12 - ids.len()).min(size as usize));
-            let is_plain = |task: &Task| task.artifacts.is_empty() && task.history.len() == 1;
-            assert!(page.tasks.iter().all(is_plain));
-            ids.extend(page.tasks.into_iter().map(|task| task.id));
-            assert_eq!(page.next_page_token.is_empty(), ids.len() == 12);
-            request.page_token = page.next_page_token;
-            if request.page_token.is_empty() {
-                break;
-            }
-        }
-        assert_eq!(ids, expected, "in pages of {size}");
-    }
-
-    let asked = task(&alice, "ask").await;
-    let mut request = ListTasksRequest {
-        status: Some(TaskState::InputRequired),
-        ..Default::default()
-    };
-    assert_eq!(
-        alice.list_tasks(request.clone()).await.unwrap().tasks,
-        [asked]
-    );
-    for token in ["nonsense", "3.nonsense"] {
-        request.page_token = token.to_owned();
-        refused(
-            alice.list_tasks(request.clone()).await,
-            ErrorKind::InvalidParams,
-        );
-    }
-}
-
-#[tokio::test]
 async fn one_message_id_is_each_callers_own_at_an_agent_that_deduplicates() {
     let agent = agent(demo::builder().deduplicate().build().unwrap()).await;
     let (gateway, message) = (run(guarding(&agent)).await, Message::user("hi"));
@@ -224,16 +168,32 @@ impl Handler for Replacer {
 
 #[tokio::test]
 async fn callers_stay_apart_at_an_agent_that_chooses_its_own_contexts() {
+    let store = Arc::new(MemoryStore::default());
+    claims_are_shared(store.clone(), store).await;
+}
+
+#[tokio::test]
+async fn claims_hold_in_a_database() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = async || {
+        let store = a2akit::sqlite::open(folder.path().join("gateway.db")).await;
+        Arc::new(store.unwrap().with_namespace("gateway"))
+    };
+    claims_are_shared(open().await, open().await).await;
+}
+
+/// The stores are two replicas' views of one.
+async fn claims_are_shared(store: Arc<dyn Store>, replicas: Arc<dyn Store>) {
     let server = demo_server();
     let card = server.card().clone();
     let agent = agent(Mount::new(Replacer(server), card)).await;
-    let store = Arc::new(MemoryStore::default());
-    let first = run(guarding(&agent).store(store.clone())).await;
+    let first = run(guarding(&agent).store(store)).await;
     let alice = first.client_as("alice", "").await;
     let asked = task(&alice, "ask").await;
     until(&mut stream(&alice, "stream 2").await, "Completed").await;
 
-    let replica = run(guarding(&agent).store(store)).await;
+    first.stop().await;
+    let replica = run(guarding(&agent).store(replicas)).await;
     let alice = replica.client_as("alice", "").await;
     let bob = replica.client_as("bob", "").await;
     assert_hidden(&bob, &asked.id).await;

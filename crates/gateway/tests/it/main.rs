@@ -2,7 +2,9 @@
 
 mod admission;
 mod config;
+mod identity;
 mod isolation;
+mod listing;
 mod operating;
 mod passing;
 mod support;

@@ -47,6 +47,33 @@ async fn metrics_name_agents_as_the_operator_does() {
 }
 
 #[tokio::test]
+async fn metrics_are_not_for_callers_that_may_use_only_some_agents() {
+    let agent = agent(demo_server()).await;
+    let gateway = |private: Upstream| {
+        (builder().auth(keys().allow_anonymous()))
+            .metrics(Prometheus::install().unwrap())
+            .agent("open", Upstream::unsigned(&agent.url))
+            .agent("other", private)
+    };
+    let open = || Upstream::unsigned(&agent.url);
+    let hers = || open().allow(["alice"]);
+    for (gateway, expected) in [
+        (gateway(open()), [200, 200, 403]),
+        (gateway(hers()), [200, 403, 403]),
+        (gateway(hers()).metrics_readers(["bob"]), [403, 200, 403]),
+    ] {
+        let gateway = run(gateway).await;
+        for (caller, status) in [Some("alice"), Some("bob"), None].into_iter().zip(expected) {
+            assert_eq!(
+                gateway.get("/metrics", caller).await.0,
+                status,
+                "{caller:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_access_log_has_every_call_and_none_of_its_content() {
     let (agent, lines) = (agent(demo_server()).await, Arc::new(Mutex::new(Vec::new())));
     let log = lines.clone();

@@ -208,3 +208,33 @@ async fn limits_are_each_callers_own() {
     assert!(error.retry_after().unwrap() > Duration::from_secs(60));
     task(&gateway.client_as("bob", "").await, "hi").await;
 }
+
+#[tokio::test]
+async fn a_caller_over_its_rate_is_refused_without_a_wait_and_recovers() {
+    const HOUR: Duration = Duration::from_secs(3600);
+    let mut limits = Limits::default();
+    limits.rate = Some(Rate {
+        per_second: 1.0 / HOUR.as_secs_f64(),
+        burst: 2,
+    });
+    let upstream = in_process("https://agent.example", "https://agent.example");
+    let gateway = run(builder().auth(keys()).limits(limits).agent("", upstream)).await;
+    // Idle connections end when the clock jumps, so each round has new ones.
+    for allowed in [2, 1, 1] {
+        let alice = gateway.client_as("alice", "").await;
+        for _ in 0..allowed {
+            task(&alice, "hi").await;
+        }
+        // Refusals cost the caller nothing more.
+        let mut wait = Duration::ZERO;
+        for _ in 0..50 {
+            let error = refused(alice.send_message("hi").await, ErrorKind::ResourceExhausted);
+            wait = error.retry_after().unwrap();
+            assert!((HOUR / 2..=HOUR).contains(&wait), "{wait:?}");
+        }
+        assert_eq!(gateway.get("/agents", Some("alice")).await.0, 429);
+        tokio::time::pause();
+        tokio::time::advance(wait).await;
+        tokio::time::resume();
+    }
+}

@@ -8,9 +8,10 @@ use a2akit::client::{Connector, HttpClient};
 use a2akit::http::server::Listener;
 use a2akit::serve::{HttpRequest, Serve};
 use a2akit::{
-    Agents, BoxFuture, Client, Context, Error, ErrorKind, EventStream, Fetch, Handler, Message,
-    Mount, Payload, Request, Response, Result, SendMessageRequest, SendMessageResponse, Server,
-    StreamResponse, Task, TaskPushNotificationConfig, ToJson, demo,
+    AgentCard, AgentInterface, Agents, BoxFuture, Client, Context, Error, ErrorKind, EventStream,
+    Fetch, Handler, Message, Mount, Payload, Request, Response, Result, SendMessageRequest,
+    SendMessageResponse, Server, StreamResponse, Task, TaskPushNotificationConfig, ToJson, Version,
+    demo,
 };
 use a2akit_gateway::{Gateway, GatewayBuilder, Upstream};
 use bytes::Bytes;
@@ -38,7 +39,9 @@ pub(crate) struct Document {
     text: Arc<Mutex<String>>,
 }
 
-struct Spy(Server, Seen);
+struct Spy<H>(H, Seen);
+
+struct Published(AgentCard);
 
 impl Running {
     pub(crate) async fn start(serve: Serve) -> Self {
@@ -90,7 +93,11 @@ impl Running {
 impl Seen {
     pub(crate) fn mount(&self, server: Server) -> Mount {
         let card = server.card().clone();
-        Mount::new(Spy(server, self.clone()), card)
+        Mount::new(self.spy(server), card)
+    }
+
+    pub(crate) fn spy<H: Handler>(&self, agent: H) -> impl Handler + use<H> {
+        Spy(agent, self.clone())
     }
 
     pub(crate) fn last_headers(&self) -> HeaderMap {
@@ -98,7 +105,7 @@ impl Seen {
     }
 }
 
-impl Handler for Spy {
+impl<H: Handler> Handler for Spy<H> {
     fn call(&self, request: Request, context: Context) -> BoxFuture<'_, Result<Response>> {
         let call = (context.headers.clone(), request.to_json());
         self.1.0.lock().unwrap().push(call);
@@ -127,6 +134,28 @@ impl Document {
     pub(crate) fn replace(&self, text: String) {
         *self.text.lock().unwrap() = text;
     }
+}
+
+impl Fetch for Published {
+    fn fetch(&self, _: http::Request<Bytes>) -> BoxFuture<'_, Result<http::Response<Bytes>>> {
+        Box::pin(async { Ok(http::Response::new(self.0.to_json().into())) })
+    }
+}
+
+/// A demo agent whose card is at `home` and names `interface`. Both are only names: the card and
+/// the calls stay in this process.
+pub(crate) fn in_process(home: &str, interface: &str) -> Upstream {
+    let server = demo_server();
+    let mut card = server.card().clone();
+    card.supported_interfaces = vec![AgentInterface {
+        url: interface.to_owned(),
+        protocol_binding: "JSONRPC".into(),
+        protocol_version: "1.0".into(),
+        ..Default::default()
+    }];
+    let open = move |_: &AgentInterface| Ok(server.clone());
+    let connector = Connector::new(Published(card)).transport("JSONRPC", Version::V1_0, open);
+    Upstream::unsigned(home).connector(connector).required()
 }
 
 pub(crate) fn demo_server() -> Server {
