@@ -1,13 +1,14 @@
 //! Waiting for a task, with a word of progress and an ear for Ctrl-C.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::{
     GetTaskRequest, SendMessageRequest, SendMessageResponse, StreamResponse, Task, TaskId,
     TaskState, ToJson,
 };
+use parking_lot::Mutex;
 
 use crate::connection::Agent;
 use crate::failure::{Failure, Result};
@@ -54,16 +55,13 @@ pub(crate) async fn wait(
         Job::Resume(id) => agent.client.resume(id),
     };
     let job = job.on_event(move |event| {
-        let watch = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let watch = &mut *shared.lock();
         watch.progress.notice(event);
         if watch.outcome.is_ok() {
             watch.outcome = watch.viewer.event(event, &mut || watch.progress.erase());
         }
     });
-    let take_failure = || {
-        let watch = &mut *watch.lock().unwrap_or_else(PoisonError::into_inner);
-        std::mem::replace(&mut watch.outcome, Ok(()))
-    };
+    let take_failure = || std::mem::replace(&mut watch.lock().outcome, Ok(()));
     let (mut job, mut interrupt) = (job.into_future(), pin!(tokio::signal::ctrl_c()));
     let mut ticks = tokio::time::interval(TICK);
     loop {
@@ -75,7 +73,7 @@ pub(crate) async fn wait(
         }
         take_failure()?;
         agent.check_contact()?;
-        let watch = &mut *watch.lock().unwrap_or_else(PoisonError::into_inner);
+        let watch = &mut *watch.lock();
         if !watch.viewer.is_in_line() {
             watch.progress.draw();
         }

@@ -17,7 +17,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::{auth, card, chat, config, conformance, send, task};
 use failure::Result;
-use output::Console;
+use output::spool::Spool;
+use output::{Console, log};
 use settings::Settings;
 
 const AFTER_HELP: &str = "\
@@ -89,6 +90,14 @@ enum Command {
 }
 
 impl Command {
+    fn start_log(&self, debug: bool) -> Option<Spool> {
+        if let Self::Server(_) | Self::Gateway(_) | Self::Mcp(_) = self {
+            return Some(log::start_spooled(debug));
+        }
+        log::start(debug);
+        None
+    }
+
     async fn run(self, console: &Console, settings: &Settings) -> Result<()> {
         match self {
             Self::Send(args) => send::run(args, console).await,
@@ -122,8 +131,11 @@ async fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(mistake) => return output::refuse(&mistake, &arguments),
     };
+    let spool = cli.command.start_log(cli.output.debug);
     let console = Console::open(cli.output, &settings);
-    match cli.command.run(&console, &settings).await {
+    let outcome = cli.command.run(&console, &settings).await;
+    drop(spool);
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => console.report(failure),
     }

@@ -1,6 +1,6 @@
 //! What the command learns from each call as it passes, and logs for `--debug`.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use a2akit::client::Route;
@@ -10,6 +10,7 @@ use a2akit::{
     Origin, Payload, Request, Response, Result, ToJson,
 };
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tracing::{Level, debug};
 
@@ -51,7 +52,7 @@ pub(crate) struct Presented {
 
 impl Contact {
     pub(super) fn check(&self) -> Result<()> {
-        let attempts = self.attempts();
+        let attempts = self.0.lock();
         let is_overdue = (attempts.first).is_some_and(|first| first.elapsed() > FIRST_CONTACT);
         match &attempts.failure {
             Some(error) if is_overdue && !attempts.has_reached => Err(error.clone()),
@@ -60,11 +61,11 @@ impl Contact {
     }
 
     pub(super) fn presented(&self) -> Presented {
-        self.attempts().presented.clone()
+        self.0.lock().presented.clone()
     }
 
     fn begin(&self, context: &Context) {
-        let mut attempts = self.attempts();
+        let mut attempts = self.0.lock();
         attempts.first.get_or_insert_with(Instant::now);
         attempts.failure = None;
         attempts.presented = Presented {
@@ -74,13 +75,9 @@ impl Contact {
     }
 
     fn end(&self, error: Option<&Error>) {
-        let mut attempts = self.attempts();
+        let mut attempts = self.0.lock();
         attempts.failure = error.filter(|error| error.is_unsent()).cloned();
         attempts.has_reached |= attempts.failure.is_none();
-    }
-
-    fn attempts(&self) -> MutexGuard<'_, Attempts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

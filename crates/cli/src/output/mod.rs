@@ -5,6 +5,7 @@ pub(crate) mod escape;
 pub(crate) mod log;
 mod page;
 pub(crate) mod progress;
+pub(crate) mod spool;
 pub(crate) mod task;
 
 use std::ffi::OsString;
@@ -46,7 +47,7 @@ pub(crate) struct Args {
 
     /// Log the messages on the wire and their times to stderr, without credentials
     #[arg(long, global = true)]
-    debug: bool,
+    pub(crate) debug: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -66,7 +67,6 @@ pub(crate) struct Console {
 
 impl Console {
     pub(crate) fn open(args: Args, settings: &Settings) -> Self {
-        log::start(args.debug);
         settings.warnings.iter().for_each(warn);
         let mut agent_flags = String::new();
         let mut repeat = |flag: &str, value: &str| {

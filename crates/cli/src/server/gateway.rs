@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use a2akit_gateway::{Config, Prometheus};
 
-use super::access_log::AccessLog;
 use super::store::StoreArgs;
-use super::{proxy, serving};
+use super::{access_log, proxy, serving};
 use crate::failure::Result;
 use crate::output;
 
@@ -33,15 +32,10 @@ pub(crate) async fn run(mut args: Args) -> Result<()> {
     if let Some(store) = config.store() {
         args.store.default_to(store);
     }
-    let store = args.store.open_for(proxy::STORE_NAMESPACE).await?;
+    let store = args.store.open(proxy::STORE_NAMESPACE).await?;
     let metrics = Prometheus::install()?;
-    let log = config.wants_access_log().then(AccessLog::start);
-    let serve = config.start(|gateway| {
-        let gateway = gateway.store(store).metrics(metrics);
-        match &log {
-            Some(log) => gateway.access_log(log.writer()),
-            None => gateway,
-        }
-    });
+    let log = config.wants_access_log().then(access_log::spool);
+    let serve = config
+        .start(|gateway| access_log::add(gateway.store(store).metrics(metrics), log.as_ref()));
     serving::run(serve.await?).await
 }

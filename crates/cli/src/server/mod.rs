@@ -5,7 +5,7 @@ mod admission;
 mod exec;
 pub(crate) mod gateway;
 mod proxy;
-pub(crate) mod serving;
+mod serving;
 pub(crate) mod store;
 
 use a2akit::Mount;

@@ -7,7 +7,7 @@ use a2akit::auth::Credential;
 use a2akit_gateway::{Prometheus, Upstream};
 use http::HeaderName;
 
-use super::access_log::AccessLog;
+use super::access_log;
 use super::serving::{self, Serving};
 use crate::failure::Result;
 use crate::files;
@@ -41,7 +41,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", requires = "proxy")]
     forward_header: Vec<HeaderName>,
 
-    /// Let the credential and forwarded headers go to this origin as well as the card's; repeatable
+    /// Let the card lead calls, credentials and forwarded headers to this origin too; repeatable
     #[arg(long, value_name = "ORIGIN", requires = "proxy")]
     share_with: Vec<String>,
 
@@ -75,11 +75,9 @@ impl Args {
 
     pub(super) async fn run(&self, upstream: Upstream, serving: &Serving) -> Result<()> {
         let upstream = upstream.connector(serving.connector()).required();
-        let mut gateway = serving.gateway().await?.agent("", upstream);
-        let log = self.access_log.then(AccessLog::start);
-        if let Some(log) = &log {
-            gateway = gateway.access_log(log.writer());
-        }
+        let log = self.access_log.then(access_log::spool);
+        let gateway = serving.gateway().await?.agent("", upstream);
+        let mut gateway = access_log::add(gateway, log.as_ref());
         if self.metrics {
             gateway = gateway.metrics(Prometheus::install()?);
         }

@@ -40,7 +40,7 @@ pub(crate) struct Serving {
     v03_flavor: Flavor,
 
     #[command(flatten)]
-    pub(crate) store: StoreArgs,
+    store: StoreArgs,
 
     /// Answer a repeated messageId with the task that it first went to
     #[arg(long)]
@@ -123,21 +123,21 @@ impl Serving {
         if self.deduplicate {
             builder = builder.deduplicate();
         }
-        let builder = (builder.shared_store(self.store.open().await?))
+        let builder = (builder.shared_store(self.store.open("").await?))
             .webhooks(self.webhook_sender()?)
             .rerun_after_crash(self.reruns)
             .limits(self.limits());
         Ok(builder.build()?)
     }
 
-    pub(crate) fn webhook_sender(&self) -> Result<HttpClient> {
+    fn webhook_sender(&self) -> Result<HttpClient> {
         let allowed = self.security.allow_webhooks_to.iter().map(String::as_str);
         let private =
             (PRIVATE_NETWORKS.into_iter()).filter(|_| self.security.allow_private_webhooks);
         Ok(a2akit::webhooks::sender_allowing(allowed.chain(private))?)
     }
 
-    pub(crate) fn limits(&self) -> Limits {
+    fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         limits.unfinished_tasks = self.limits.max_tasks;
         limits.streams = self.limits.max_streams;
@@ -158,7 +158,7 @@ impl Serving {
 
     /// A gateway with the callers, the signing key, the store, the webhooks and the limits.
     pub(crate) async fn gateway(&self) -> Result<GatewayBuilder> {
-        let store = self.store.open_for(super::proxy::STORE_NAMESPACE).await?;
+        let store = self.store.open(super::proxy::STORE_NAMESPACE).await?;
         let gateway = (Gateway::builder().store(store))
             .webhooks(self.webhook_sender()?)
             .limits(self.limits());

@@ -7,7 +7,6 @@ use std::time::Duration;
 use a2akit::sqlite::{SqlStore, WebhookKey};
 use a2akit::store::{MemoryStore, Purge, Store};
 use clap::builder::NonEmptyStringValueParser;
-use tokio::sync::OnceCell;
 
 use crate::failure::{Failure, Result};
 use crate::files;
@@ -23,9 +22,6 @@ pub(crate) struct StoreArgs {
     /// It has one key a line; `openssl rand -hex 32` makes one.
     #[arg(long, value_name = "FILE", env = "A2AKIT_WEBHOOK_KEYS_FILE")]
     webhook_keys_file: Option<PathBuf>,
-
-    #[arg(skip)]
-    opened: OnceCell<SqlStore>,
 }
 
 #[derive(clap::Args)]
@@ -67,11 +63,6 @@ pub(crate) struct PurgeArgs {
 }
 
 impl StoreArgs {
-    /// The store of a server's one agent.
-    pub(crate) async fn open(&self) -> Result<Arc<dyn Store>> {
-        self.open_for("").await
-    }
-
     /// Takes the store that a config file names, unless `--store` names a database.
     pub(crate) fn default_to(&mut self, store: &str) {
         if self.place.store == "memory" {
@@ -79,15 +70,14 @@ impl StoreArgs {
         }
     }
 
-    /// The store of one agent among several. They share the database's connections, and no task.
-    pub(crate) async fn open_for(&self, agent: &str) -> Result<Arc<dyn Store>> {
+    /// The store of `--store-namespace`, or of a namespace `inside` it if that is not empty.
+    pub(crate) async fn open(&self, inside: &str) -> Result<Arc<dyn Store>> {
         let keys = self.webhook_keys_file.as_deref().map(read_keys);
         let keys = keys.transpose()?.unwrap_or_default();
         let Some(database) = self.place.database()? else {
             return Ok(Arc::new(MemoryStore::default()));
         };
-        let store = self.opened.get_or_try_init(|| database.open()).await?;
-        let store = store.clone().with_namespace(&self.place.namespace(agent));
+        let store = (database.open().await?).with_namespace(&self.place.namespace(inside));
         Ok(Arc::new(store.with_webhook_keys(keys)))
     }
 }
@@ -153,8 +143,8 @@ impl Place {
         }
     }
 
-    fn namespace(&self, agent: &str) -> String {
-        match (self.store_namespace.as_deref().unwrap_or_default(), agent) {
+    fn namespace(&self, inside: &str) -> String {
+        match (self.store_namespace.as_deref().unwrap_or_default(), inside) {
             (name, "") | ("", name) => name.to_owned(),
             (outer, inner) => format!("{outer}/{inner}"),
         }

@@ -9,6 +9,7 @@ mod conformance;
 mod exec;
 mod gateway;
 mod login;
+mod logs;
 mod mcp;
 mod mock;
 mod run;
