@@ -1,11 +1,12 @@
-//! Reading the files that a command line names.
+//! The files that a command line names, and those that hold secrets.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use a2akit::DEFAULT_MAX_MESSAGE_BYTES;
 use a2akit::jws::SigningKey;
+use tempfile::NamedTempFile;
 
 use crate::failure::{Failure, Result};
 
@@ -38,6 +39,24 @@ pub(crate) fn read_signing_key(path: &Path, id: Option<&str>) -> Result<SigningK
         Some(id) => key.with_id(id),
         None => key,
     })
+}
+
+/// Writes a file that only its owner can read, whole or not at all. It fails if there is one.
+pub(crate) fn create_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    Ok(staged(path, content)?.persist_noclobber(path).map(drop)?)
+}
+
+/// Like [`create_private`], in place of any file that is there.
+pub(crate) fn replace_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    Ok(staged(path, content)?.persist(path).map(drop)?)
+}
+
+fn staged(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let path = std::path::absolute(path)?;
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 pub(crate) fn not_text(path: &Path) -> Failure {

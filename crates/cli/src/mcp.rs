@@ -115,11 +115,8 @@ fn own_secret_file() -> Result<PathBuf> {
         let mut secret = [0; 32];
         aws_lc_rs::rand::fill(&mut secret).map_err(|_| io::Error::other("no randomness"))?;
         std::fs::create_dir_all(&folder)?;
-        // Only its owner can read a temporary file.
-        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-        file.write_all(secret.map(|byte| format!("{byte:02x}")).concat().as_bytes())?;
-        file.as_file().sync_all()?;
-        Ok(file.persist_noclobber(&path).map(drop)?)
+        let digits = secret.map(|byte| format!("{byte:02x}")).concat();
+        files::create_private(&path, digits.as_bytes())
     };
     if !path.exists()
         && let Err(cause) = create()

@@ -1,11 +1,10 @@
 //! `a2akit card keygen` and `a2akit card sign`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use a2akit::jws::{Algorithm, Signer, SigningKey};
 use serde_json::json;
-use tempfile::NamedTempFile;
 
 use crate::connection::Connection;
 use crate::failure::{Code, Failure, Result};
@@ -63,7 +62,8 @@ pub(super) fn generate(args: &Keygen, console: &Console) -> Result<()> {
         key = key.with_id(id);
     }
     let pem = key.to_pem().map_err(Failure::internal)?;
-    write_private(&args.key, &pem).map_err(|cause| files::unwritable(&args.key, cause))?;
+    files::create_private(&args.key, pem.as_bytes())
+        .map_err(|cause| files::unwritable(&args.key, cause))?;
     let jwks = Signer::new(key.clone()).jwks();
     std::fs::File::create_new(&args.jwks)
         .and_then(|mut file| writeln!(file, "{jwks}"))
@@ -84,14 +84,6 @@ pub(super) fn generate(args: &Keygen, console: &Console) -> Result<()> {
             page.field("Key set", &public);
         },
     )
-}
-
-fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    file.persist_noclobber(&path)?;
-    Ok(())
 }
 
 pub(super) async fn sign(args: Sign) -> Result<()> {

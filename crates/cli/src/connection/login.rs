@@ -1,6 +1,6 @@
 //! Saved sign-ins: one private file for each origin.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use a2akit::Origin;
@@ -79,11 +79,7 @@ impl Login {
             .ok_or_else(|| Failure::internal("there is no home folder to save the sign-in in"))?;
         let write = || -> io::Result<()> {
             std::fs::create_dir_all(&folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-            file.write_all(&serde_json::to_vec_pretty(self)?)?;
-            file.as_file().sync_all()?;
-            file.persist(&path)?;
-            Ok(())
+            files::replace_private(&path, &serde_json::to_vec_pretty(self)?)
         };
         write().map_err(|cause| files::unwritable(&path, cause))?;
         Ok(path)
