@@ -8,6 +8,7 @@ use std::time::Duration;
 use a2akit::client::HttpClient;
 use a2akit::{Artifact, Content, Fetch, Origin, Part, SendMessageResponse, Task, ToJson, http_url};
 use bytes::Bytes;
+use url::Url;
 
 use crate::connection::{Connection, Target};
 use crate::failure::{Failure, Result};
@@ -276,10 +277,11 @@ impl Source<'_> {
             let location = reply.headers().get(http::header::LOCATION);
             url = match (reply.status(), location.and_then(|it| it.to_str().ok())) {
                 (status, _) if status.is_success() => return Ok(reply.into_body()),
-                (status, Some(path)) if status.is_redirection() && path.starts_with('/') => {
-                    format!("{origin}{path}")
+                (status, Some(next)) if status.is_redirection() => {
+                    let next = Url::parse(&url).and_then(|from| from.join(next));
+                    let invalid = |_| Failure::internal(format!("{origin} redirects to no URL"));
+                    next.map_err(invalid)?.into()
                 }
-                (status, Some(next)) if status.is_redirection() => next.to_owned(),
                 (status, _) => return Err(Failure::internal(format!("{origin} says {status}"))),
             };
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use a2akit::jws::{KeySet, Publisher, RemoteKeySet, TrustStore, VerifiedCard};
-use a2akit::{AgentCard, ErrorKind, v03};
+use a2akit::{AgentCard, ErrorKind, Origin, v03};
 use bytes::Bytes;
 
 use super::Target;
@@ -74,6 +74,10 @@ impl Target<'_> {
         let (publisher, path) = (Publisher::of_any_origin("--jwks"), Path::new(keys));
         let unusable = |cause| files::unusable(path, cause);
         let publisher = if keys.contains("://") {
+            if !keys.parse::<Origin>()?.is_confidential() {
+                let problem = "anyone could replace the keys of --jwks on their way";
+                return Err(Failure::usage(problem).hint("use https, or save them to a file"));
+            }
             publisher
                 .with_remote_keys(RemoteKeySet::new(keys, self.http.clone()).map_err(unusable)?)
         } else {

@@ -9,7 +9,7 @@ use http::HeaderName;
 
 use super::access_log;
 use super::serving::{self, Serving};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::files;
 
 /// Keeps the gateway's copies of tasks apart from any agent's tasks in the same database.
@@ -74,6 +74,12 @@ impl Args {
     }
 
     pub(super) async fn run(&self, upstream: Upstream, serving: &Serving) -> Result<()> {
+        let has_credential = self.upstream_key_file.is_some() || self.upstream_token_file.is_some();
+        if has_credential && serving.is_open_to_all()? {
+            let hint = "name the callers with --callers-file, --caller or --tls-client-ca, or run \
+                        `a2akit gateway` with anonymous = true";
+            return Err(Failure::usage("the proxy would lend its credential to anyone").hint(hint));
+        }
         let upstream = upstream.connector(serving.connector()).required();
         let log = self.access_log.then(access_log::spool);
         let gateway = serving.gateway().await?.agent("", upstream);

@@ -1,6 +1,7 @@
 //! The flags of every command that serves agents.
 
 use std::io::Write;
+use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -165,6 +166,13 @@ impl Serving {
         let gateway =
             (self.security.admission.auth()?.into_iter()).fold(gateway, GatewayBuilder::auth);
         Ok((self.signing_key()?.into_iter()).fold(gateway, GatewayBuilder::sign))
+    }
+
+    /// Whether anyone who can reach this machine may call.
+    pub(crate) fn is_open_to_all(&self) -> Result<bool> {
+        let mut addresses = self.listen.to_socket_addrs().into_iter().flatten();
+        let is_exposed = addresses.any(|address| !address.ip().to_canonical().is_loopback());
+        Ok(is_exposed && self.security.admission.auth()?.is_none())
     }
 
     /// A connector for the agent behind a gateway.

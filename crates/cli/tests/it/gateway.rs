@@ -86,6 +86,15 @@ fn a_proxys_key_goes_to_another_origin_only_by_name() {
 }
 
 #[test]
+fn a_proxy_does_not_lend_its_key_to_the_whole_network() {
+    let home = Home::new();
+    home.write("key", "key\n");
+    let refused = home.run("server --listen 0.0.0.0:0 --proxy card.json --upstream-key-file key");
+    assert_eq!((refused.status, &*refused.stdout), (2, ""));
+    assert!(refused.stderr.contains("to anyone"), "{refused:?}");
+}
+
+#[test]
 fn a_gateway_runs_from_its_file_logs_calls_and_stops_on_a_signal() {
     let home = Home::new();
     let agent = home.serve("--demo");

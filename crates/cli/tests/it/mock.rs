@@ -21,7 +21,7 @@ pub(crate) struct Call {
 }
 
 impl Mock {
-    /// It serves until the tests end.
+    /// It serves until the tests end. The body of a 302 is its location.
     pub(crate) fn new(mut answer: impl FnMut(&Call) -> (u16, Value) + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -37,11 +37,13 @@ impl Mock {
                 };
                 let (status, body) = answer(&call);
                 seen.lock().unwrap().push(call);
+                let location = body.as_str().filter(|_| status == 302);
+                let location = location.map_or(String::new(), |to| format!("location: {to}\r\n"));
                 let body = body.to_string();
                 let head = "content-type: application/json\r\nconnection: close\r\ncontent-length";
                 let _ = write!(
                     socket,
-                    "HTTP/1.1 {status} -\r\n{head}: {}\r\n\r\n{body}",
+                    "HTTP/1.1 {status} -\r\n{location}{head}: {}\r\n\r\n{body}",
                     body.len()
                 );
             }

@@ -145,3 +145,41 @@ fn a_url_is_fetched_without_credentials_and_not_from_a_private_neighbour() {
     assert_eq!(agent.last().header("authorization"), None);
     assert!(neighbour.seen().is_empty());
 }
+
+#[test]
+fn a_download_follows_each_form_of_redirect() {
+    let agent = Mock::new(|call| match call.path.as_str() {
+        "/files/first" => (302, json!("second")),
+        "/files/second" => (302, json!("../third")),
+        "/third" => (302, json!(call.url.replace("http:", "") + "/last")),
+        "/last" => (200, json!(42)),
+        _ if call.body.is_empty() => (200, crate::mock::card(&call.url, &json!({}))),
+        _ => {
+            let file = json!({"url": format!("{}/files/first", call.url), "filename": "file"});
+            let task = with_parts(json!([file]));
+            (
+                200,
+                json!({"jsonrpc": "2.0", "id": call.json()["id"], "result": task}),
+            )
+        }
+    });
+    let home = Home::new();
+    home.run(&format!("task download t1 -a {}", agent.url)).ok();
+    assert_eq!(home.read("file"), "42");
+}
+
+#[test]
+fn keys_are_not_fetched_in_the_clear() {
+    let (agent, keys) = (
+        Mock::with_task(json!({}), task("COMPLETED")),
+        Mock::new(|_| (200, json!({}))),
+    );
+    // The same mock, by a name that does not count as loopback.
+    let url = keys.url.replace("127.0.0.1", "0.0.0.0");
+    let ran = Home::new().run(&format!("card verify -a {} --jwks {url}", agent.url));
+    assert!(
+        ran.status == 2 && ran.stderr.contains("use https"),
+        "{ran:?}"
+    );
+    assert!(keys.seen().is_empty());
+}

@@ -180,14 +180,12 @@ pub(super) fn remote_keys(
     url: &Spanned<String>,
     http: &HttpClient,
 ) -> Result<RemoteKeySet> {
-    if !source
-        .take(url, |url| url.parse::<Origin>())?
-        .is_confidential()
-    {
-        return Err(source.mistake(
-            url.span(),
-            "anyone could replace keys on their way: use https",
-        ));
-    }
+    check_key_source(source, url)?;
     source.take(url, |url| RemoteKeySet::new(url, http.clone()))
+}
+
+pub(super) fn check_key_source(source: &Source, url: &Spanned<String>) -> Result<()> {
+    let origin = source.take(url, |url| url.parse::<Origin>())?;
+    let problem = "anyone could replace keys on their way: use https";
+    (origin.is_confidential().then_some(())).ok_or_else(|| source.mistake(url.span(), problem))
 }

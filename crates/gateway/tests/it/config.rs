@@ -131,6 +131,12 @@ unsigned = true
             4,
             "tokens must have",
         ),
+        (
+            "[callers]",
+            "[jwt]\nissuer = \"http://id.invalid\"\naudience = \"a\"\n[callers]",
+            3,
+            "use https",
+        ),
         ("alice = \"hunter2\"", "", 1, "anonymous = true"),
         ("\"hunter2\"", "\"hunter2", 3, "expected `\"`"),
         ("\"hunter2\"", "\"\"", 3, "not empty"),
