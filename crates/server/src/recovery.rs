@@ -1,5 +1,6 @@
 //! Keeping this process's leases, and dealing with tasks that have fallen due.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -21,12 +22,26 @@ const CLAIMED_AT_ONCE: usize = 1024;
 const AMNESTY: Duration = Duration::from_secs(6);
 /// This long between answers means that the store or this process stood still, even with no error.
 const SILENCE: Duration = Duration::from_secs(6);
+/// A claim puts a task off for this long. A runner may have been kept from renewing by a full disk,
+/// which a replica with nothing to write does not notice, and it tries again at every sweep. So a
+/// running task is taken over only when it falls due a second time. This is just under two sweeps,
+/// so that the same replica finds it again.
+const LAST_CHANCE: Duration = Duration::from_millis(1900);
 const TIDYING: Duration = Duration::from_secs(10);
 
 struct Keeper {
     renew_at: Instant,
     answered_at: Instant,
     amnesty_until: Instant,
+    /// When each task was first found due. A renewal puts it off for a whole lease, so one that is
+    /// due again before then has had none.
+    overdue: HashMap<Lease, Instant>,
+}
+
+struct Due {
+    lease: Lease,
+    /// Whether it has had its last chance.
+    is_again: bool,
 }
 
 pub(crate) async fn keep_leases(runtime: Weak<Runtime>) {
@@ -36,6 +51,7 @@ pub(crate) async fn keep_leases(runtime: Weak<Runtime>) {
         answered_at: now,
         // A process that has just started cannot know whether the store has only just come back.
         amnesty_until: now + AMNESTY,
+        overdue: HashMap::new(),
     };
     let mut sweep_at = now + SWEEP;
     loop {
@@ -70,15 +86,29 @@ impl Keeper {
         // In an amnesty a claim only puts tasks off until its end. That keeps them from the
         // replicas that noticed nothing, and goes on failing while a full disk stops renewals.
         let amnesty = self.amnesty_until.saturating_duration_since(Instant::now());
-        let hold = if amnesty.is_zero() { LEASE } else { amnesty };
+        let hold = amnesty.max(LAST_CHANCE);
         let due = runtime.store.claim(hold, CLAIMED_AT_ONCE).await?;
         let (count, now) = (due.len(), Instant::now());
+        let due = self.note_overdue(due, began);
         if now - std::mem::replace(&mut self.answered_at, now) > SILENCE {
             self.amnesty_until = now + AMNESTY;
         } else if amnesty.is_zero() && count > 0 {
             take_over_all(runtime, due);
         }
         Ok(count)
+    }
+
+    fn note_overdue(&mut self, due: Vec<Lease>, asked_at: Instant) -> Vec<Due> {
+        // It can take longer than a lease to get round a backlog.
+        if due.len() < CLAIMED_AT_ONCE {
+            self.overdue.retain(|_, since| since.elapsed() < LEASE);
+            self.overdue.shrink_to_fit();
+        }
+        let note = |lease: Lease| Due {
+            is_again: *self.overdue.entry(lease.clone()).or_insert(asked_at) < asked_at,
+            lease,
+        };
+        due.into_iter().map(note).collect()
     }
 }
 
@@ -113,13 +143,13 @@ fn own_leases(runtime: &Runtime) -> Vec<Lease> {
     turns.iter().filter_map(|turn| turn.lease()).collect()
 }
 
-fn take_over_all(runtime: &Arc<Runtime>, due: Vec<Lease>) {
+fn take_over_all(runtime: &Arc<Runtime>, due: Vec<Due>) {
     let own = own_leases(runtime).into_iter().map(|lease| lease.key);
     let own: std::collections::HashSet<_> = own.collect();
-    for lease in due.into_iter().filter(|lease| !own.contains(&lease.key)) {
+    for due in due.into_iter().filter(|due| !own.contains(&due.lease.key)) {
         let runtime = runtime.clone();
         tokio::spawn(async move {
-            if let Err(error) = take_over(runtime, lease).await {
+            if let Err(error) = take_over(runtime, due).await {
                 // The claim runs out, and the task falls due again.
                 tracing::warn!(?error, "could not take over a task");
             }
@@ -127,12 +157,17 @@ fn take_over_all(runtime: &Arc<Runtime>, due: Vec<Lease>) {
     }
 }
 
-async fn take_over(runtime: Arc<Runtime>, Lease { key, epoch }: Lease) -> Result<()> {
+async fn take_over(runtime: Arc<Runtime>, due: Due) -> Result<()> {
+    let Lease { key, epoch } = due.lease.clone();
     let record = runtime.store.load(&key).await?;
     let Some(record) = record.filter(|record| record.head.epoch == epoch) else {
         return Ok(());
     };
     let (head, mut notes) = (record.head, Notes::read(&record.notes)?);
+    if notes.standing == Standing::Running && !record.state.is_terminal() && !due.is_again {
+        return Ok(());
+    }
+    runtime.store.renew(&[due.lease], LEASE).await?;
     if record.state.is_terminal() {
         // A server that cannot reach delegates leaves them to one that can.
         #[cfg(feature = "delegation")]

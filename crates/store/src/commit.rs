@@ -112,7 +112,7 @@ impl Record {
 }
 
 /// A task, and the epoch at which it is held.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Lease {
     /// The task.
     pub key: Key,

@@ -129,6 +129,24 @@ async fn a_replica_that_is_slow_to_get_the_store_back_keeps_its_tasks() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_full_disk_that_clears_just_as_a_lease_lapses_costs_no_task() {
+    for full_for in (8_000..16_000).step_by(100).map(Duration::from_millis) {
+        let database = Database::default();
+        let links = [database.link(), database.link()];
+        let replica = |link: &Link| User::of(demo::builder().store(link.clone()).build());
+        let runner = replica(&links[0]);
+        // The two sweep half a second apart.
+        sleep(Duration::from_millis(500)).await;
+        let idle = replica(&links[1]);
+        let id = runner.start("sleep 40000").await;
+        sleep(seconds(10)).await;
+        links.iter().for_each(|link| link.fill(full_for));
+        sleep(seconds(40)).await;
+        assert_eq!(idle.state(&id).await, TaskState::Completed, "{full_for:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_message_that_was_stored_as_the_store_crashed_is_still_worked_on() {
     let database = Database::default();
     let user = User::of(demo::builder().store(database.link()).deduplicate().build());
