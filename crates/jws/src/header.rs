@@ -17,23 +17,35 @@ const MAX_ENCODED_BYTES: usize = 16 * 1024;
 pub(crate) struct Header {
     pub algorithm: Algorithm,
     pub key_id: Option<String>,
+    pub media_type: Option<String>,
     #[cfg(feature = "fetch")]
     pub key_set_url: Option<String>,
     pub card_digest: Option<String>,
 }
 
 impl Header {
-    pub(crate) fn decode(encoded: &str) -> Result<Self, VerifyError> {
-        Self::read(encoded).map_err(VerifyError::RefusedHeader)
+    /// Nothing is taken from the `unprotected` header, which can only get a signature refused.
+    pub(crate) fn decode(
+        encoded: &str,
+        unprotected: Option<&Json<'_>>,
+    ) -> Result<Self, VerifyError> {
+        Self::read(encoded, unprotected).map_err(VerifyError::RefusedHeader)
     }
 
-    fn read(encoded: &str) -> Result<Self, String> {
+    fn read(encoded: &str, unprotected: Option<&Json<'_>>) -> Result<Self, String> {
         if encoded.len() > MAX_ENCODED_BYTES {
             return Err("it is longer than 16 KiB".into());
         }
         let bytes = decode(encoded).ok_or("it is not base64url")?;
         let header = Json::parse(&bytes).map_err(|error| format!("it is not JSON: {error}"))?;
         check_parameters(&header)?;
+        if let Some(unprotected) = unprotected {
+            check_parameters(unprotected)?;
+            // RFC 7515 §5.2, so that no two verifiers can read different values.
+            if header.shares_a_name_with(unprotected) {
+                return Err("a parameter is both protected and unprotected".into());
+            }
+        }
         let text = |name: &str| match header.get(name) {
             None | Some(Json::Null) => Ok(None),
             Some(Json::String(text)) => Ok(Some(text.to_string())),
@@ -44,6 +56,7 @@ impl Header {
             algorithm: Algorithm::from_name(&name)
                 .ok_or_else(|| format!("the algorithm {name:?} is not accepted"))?,
             key_id: text("kid")?,
+            media_type: text("typ")?,
             #[cfg(feature = "fetch")]
             key_set_url: text("jku")?,
             card_digest: text(CARD_DIGEST)?,
@@ -52,7 +65,7 @@ impl Header {
 }
 
 /// Refuses what no header may have, protected or not.
-pub(crate) fn check_parameters(header: &Json<'_>) -> Result<(), String> {
+fn check_parameters(header: &Json<'_>) -> Result<(), String> {
     if header.get("crit").is_some() {
         return Err("it has a crit, and no extension is understood".into());
     }

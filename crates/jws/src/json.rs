@@ -41,6 +41,17 @@ impl<'a> Json<'a> {
             .map(|(_, value)| value)
     }
 
+    /// For objects as they were read.
+    pub(crate) fn shares_a_name_with(&self, other: &Json<'_>) -> bool {
+        let has = |name: &str| {
+            other
+                .members()
+                .binary_search_by(|(key, _)| utf16_order(key, name))
+                .is_ok()
+        };
+        self.members().iter().any(|(name, _)| has(name))
+    }
+
     pub(crate) fn remove(&mut self, name: &str) -> Option<Self> {
         let Self::Object(members) = self else {
             return None;

@@ -21,7 +21,7 @@ impl<'a> Token<'a> {
         let payload = decode(payload).ok_or_else(not_a_token)?;
         let signature = decode(signature).ok_or_else(not_a_token)?;
         Ok(Self {
-            header: Header::decode(header)?,
+            header: Header::decode(header, None)?,
             signed,
             payload,
             signature,
@@ -31,6 +31,11 @@ impl<'a> Token<'a> {
     /// The `kid` in the header, which nothing vouches for yet.
     pub fn key_id(&self) -> Option<&str> {
         self.header.key_id.as_deref()
+    }
+
+    /// The `typ` in the header, which nothing vouches for yet.
+    pub fn media_type(&self) -> Option<&str> {
+        self.header.media_type.as_deref()
     }
 
     /// The payload, which nothing vouches for until [`verify`](Self::verify) succeeds.

@@ -3,13 +3,15 @@
 mod choice;
 mod credential;
 mod device;
+mod discovery;
 mod oauth;
 mod presenter;
 mod tokens;
 
 pub use credential::{Credential, Credentials};
 pub use device::DeviceLogin;
-pub use oauth::{OAuthClient, OAuthEndpoints, OAuthToken};
+pub use discovery::OAuthEndpoints;
+pub use oauth::{OAuthClient, OAuthToken};
 
 use a2akit_core::Result;
 use base64::Engine as _;

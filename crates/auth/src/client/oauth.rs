@@ -13,6 +13,9 @@ use serde_json::Value;
 
 use super::{basic_authorization, sensitive};
 
+/// A card can name the server, and its answer takes many times its size once it is parsed.
+const MAX_ANSWER_BYTES: usize = 1 << 20;
+
 /// A client of an OAuth 2.0 authorization server.
 ///
 /// The token URL is given here and never read from a card, since whoever wrote the card would get
@@ -40,16 +43,6 @@ pub struct OAuthToken {
     pub refresh_token: Option<String>,
     /// When the access token expires, in seconds since 1970, if the server said.
     pub expires_at: Option<u64>,
-}
-
-/// Where an authorization server is, by its OpenID Connect or RFC 8414 document.
-#[derive(Clone, Debug, Deserialize)]
-#[non_exhaustive]
-pub struct OAuthEndpoints {
-    /// Where tokens are issued.
-    pub token_endpoint: String,
-    /// Where a [device login](OAuthClient::device_login) starts, if the server has that grant.
-    pub device_authorization_endpoint: Option<String>,
 }
 
 impl OAuthClient {
@@ -200,26 +193,6 @@ impl OAuthToken {
     }
 }
 
-impl OAuthEndpoints {
-    /// Reads the document at `url`. One that came by HTTPS must name only HTTPS endpoints.
-    pub async fn discover(url: &str, fetch: &impl Fetch) -> Result<Self> {
-        let url = http_url(url)?;
-        let document = exchange(fetch, http::Request::get(&url), Bytes::new()).await?;
-        let endpoints = Self::deserialize(document).map_err(|_| lacking("a token endpoint"))?;
-        for endpoint in endpoints
-            .device_authorization_endpoint
-            .iter()
-            .chain([&endpoints.token_endpoint])
-        {
-            if http_url(endpoint)?.scheme_str() == Some("http") && url.scheme_str() != Some("http")
-            {
-                return Err(lacking("HTTPS endpoints"));
-            }
-        }
-        Ok(endpoints)
-    }
-}
-
 impl fmt::Debug for OAuthClient {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("OAuthClient")
@@ -251,7 +224,11 @@ pub(super) fn lacking(what: &str) -> Error {
 }
 
 /// Errors are marked unsent, as the call to the agent that needed the token is.
-async fn exchange(fetch: &impl Fetch, head: http::request::Builder, body: Bytes) -> Result<Value> {
+pub(super) async fn exchange(
+    fetch: &impl Fetch,
+    head: http::request::Builder,
+    body: Bytes,
+) -> Result<Value> {
     let request = head
         .header(ACCEPT, "application/json")
         .body(body)
@@ -262,6 +239,10 @@ async fn exchange(fetch: &impl Fetch, head: http::request::Builder, body: Bytes)
             .with_source(error)
             .unsent()
     })?;
+    if reply.body().len() > MAX_ANSWER_BYTES {
+        let message = "the authorization server's answer is larger than 1 MiB";
+        return Err(Error::new(ErrorKind::PayloadTooLarge, message).unsent());
+    }
     let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     if reply.status().is_success() && body["error"].is_null() {
         return Ok(body);

@@ -205,24 +205,40 @@ impl From<Requirement> for SecurityRequirement {
     }
 }
 
-/// Every scheme that anything names needs an authenticator.
+/// Every scheme that anything names needs an authenticator, and a token's scopes must be ones that a
+/// token can have (RFC 6749 §3.3).
 fn check_names(card: &AgentCard, own: &[SecurityRequirement], schemes: &[Scheme]) -> Result<()> {
-    let of_skills = card
-        .skills
-        .iter()
-        .flat_map(|skill| &skill.security_requirements);
-    let unenforced = (own
+    let of_skills = (card.skills.iter()).flat_map(|skill| &skill.security_requirements);
+    let requirements = own
         .iter()
         .chain(&card.security_requirements)
-        .chain(of_skills))
-    .flat_map(|requirement| requirement.schemes.keys())
-    .chain(card.security_schemes.keys())
-    .find(|name| !schemes.iter().any(|scheme| scheme.name == **name));
-    unenforced.map_or(Ok(()), |name| {
-        Err(misconfigured(format!(
-            "nothing enforces the scheme {name:?}: add it with Auth::scheme"
-        )))
-    })
+        .chain(of_skills);
+    let named = requirements
+        .flat_map(|requirement| &requirement.schemes)
+        .map(|(name, scopes)| (name, &scopes.list[..]))
+        .chain(card.security_schemes.keys().map(|name| (name, &[][..])));
+    for (name, scopes) in named {
+        let Some(scheme) = schemes.iter().find(|scheme| scheme.name == *name) else {
+            return Err(misconfigured(format!(
+                "nothing enforces the scheme {name:?}: add it with Auth::scheme"
+            )));
+        };
+        if let Some(scope) = scopes
+            .iter()
+            .find(|scope| scheme.is_bearer() && !is_scope(scope))
+        {
+            return Err(misconfigured(format!(
+                "no token can have the scope {scope:?}: list each scope by itself, in ASCII with \
+                 no space, quote or backslash"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn is_scope(text: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
+    !text.is_empty() && text.bytes().all(is_allowed)
 }
 
 /// The requirements that name a scheme, and whether callers may also be anonymous.

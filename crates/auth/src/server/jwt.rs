@@ -107,6 +107,9 @@ impl Jwt {
         if claims["iss"] != *self.issuer {
             return Err(unauthenticated("the token is from another issuer"));
         }
+        if token.media_type().is_some_and(is_for_another_purpose) {
+            return Err(unauthenticated("the token's typ is not an access token's"));
+        }
         let keys = match &self.keys {
             IssuerKeys::Given(keys) => Arc::clone(keys),
             IssuerKeys::Remote(remote) => remote.keys(token.key_id()).await.map_err(refusal)?,
@@ -182,6 +185,13 @@ impl From<RemoteKeySet> for IssuerKeys {
     fn from(keys: RemoteKeySet) -> Self {
         Self::Remote(Box::new(keys))
     }
+}
+
+/// An issuer signs logout tokens and the like with the same keys, and marks them as `logout+jwt` does.
+/// RFC 9068 admits only `at+jwt`, but most issuers mark their access tokens `JWT`.
+fn is_for_another_purpose(media_type: &str) -> bool {
+    let media_type = media_type.to_ascii_lowercase();
+    media_type.ends_with("+jwt") && media_type.trim_start_matches("application/") != "at+jwt"
 }
 
 /// The strings of a claim that may be one string or a list.

@@ -6,6 +6,7 @@ mod guard;
 mod headers;
 mod jwt;
 mod mutual_tls;
+mod owners;
 mod policy;
 mod secrets;
 mod throttle;

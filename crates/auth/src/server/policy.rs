@@ -192,7 +192,7 @@ impl Scheme {
         }
     }
 
-    fn is_bearer(&self) -> bool {
+    pub(super) fn is_bearer(&self) -> bool {
         match &self.declared {
             Some(SecurityScheme::OAuth2(_) | SecurityScheme::OpenIdConnect(_)) => true,
             Some(SecurityScheme::Http(http)) => http.scheme.eq_ignore_ascii_case("bearer"),

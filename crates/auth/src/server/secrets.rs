@@ -1,8 +1,6 @@
 //! Schemes in which the caller sends a secret that the server knows.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::fmt;
 use std::sync::Arc;
 
 use a2akit_core::{
@@ -14,9 +12,8 @@ use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use http::HeaderName;
 use http::header::COOKIE;
 
-use super::cache::Fingerprint;
 use super::headers::{at_most_one, authorization, header};
-use super::throttle::{LONG_SECRET, Throttle};
+use super::owners::Secrets;
 use super::{Authenticator, unauthenticated};
 use crate::misconfigured;
 
@@ -248,71 +245,5 @@ impl Authenticator for Basic {
             let password = pair.split_once(':').map_or("", |(_, password)| password);
             self.0.owner(&pair, password.len(), context).await
         })
-    }
-}
-
-type Lookup = dyn Fn(String) -> BoxFuture<'static, Result<Option<Caller>>> + Send + Sync;
-
-/// Who has which secret.
-#[derive(Default)]
-struct Secrets {
-    listed: HashMap<Fingerprint, Arc<Caller>>,
-    lookup: Option<Box<Lookup>>,
-    throttle: Throttle,
-    /// Reported at start-up, so that adding a caller cannot fail.
-    mistake: Option<String>,
-}
-
-impl Secrets {
-    fn add(&mut self, caller: Caller, secret: &str) {
-        let id = Arc::clone(&caller.id);
-        if secret.is_empty() || id.is_empty() {
-            self.mistake = Some(format!("the caller {id:?} needs a name and a secret"));
-        }
-        let earlier = self
-            .listed
-            .insert(Fingerprint::of(secret), Arc::new(caller));
-        if let Some(earlier) = earlier.filter(|earlier| earlier.id != id) {
-            self.mistake = Some(format!("{:?} and {id:?} have the same secret", earlier.id));
-        }
-    }
-
-    fn declare(&self, scheme: impl Into<SecurityScheme>) -> Result<Option<SecurityScheme>> {
-        match &self.mistake {
-            Some(mistake) => Err(misconfigured(mistake.clone())),
-            None => Ok(Some(scheme.into())),
-        }
-    }
-
-    /// `private_bytes` is how much of `secret` a stranger would have to guess.
-    async fn owner(
-        &self,
-        secret: &str,
-        private_bytes: usize,
-        context: &Context,
-    ) -> Result<Option<Arc<Caller>>> {
-        let (fingerprint, is_short) = (Fingerprint::of(secret), private_bytes < LONG_SECRET);
-        if is_short {
-            self.throttle.wait(context.peer_network()).await;
-        }
-        let owner = match (self.listed.get(&fingerprint), &self.lookup) {
-            (Some(caller), _) => Some(Arc::clone(caller)),
-            (None, Some(find)) if !secret.is_empty() => find(secret.into()).await?.map(Arc::new),
-            (None, _) => None,
-        };
-        if is_short && owner.is_none() {
-            self.throttle.count(context.peer_network(), fingerprint);
-        }
-        owner
-            .map(Some)
-            .ok_or_else(|| unauthenticated("the credential is not valid"))
-    }
-}
-
-impl fmt::Debug for Secrets {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Secrets")
-            .field("callers", &self.listed.len())
-            .finish_non_exhaustive()
     }
 }

@@ -119,6 +119,12 @@ fn mistakes_stop_the_start_up_and_name_the_fix() {
             &json!({"securityRequirements": requiring("key")}),
             "one place",
         ),
+        (
+            (key().scheme("token", Bearer::new()))
+                .require(Requirement::of("token").with_scopes(["read write"])),
+            &none,
+            "each scope by itself",
+        ),
         (key().scheme("key", Bearer::new()), &none, "declared twice"),
         (
             with_key(ApiKey::header("X Key")),

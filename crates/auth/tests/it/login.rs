@@ -113,3 +113,12 @@ async fn discovery_refuses_a_downgrade() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_answer_of_over_a_mebibyte_is_refused() {
+    let padded = |bytes| json!({"access_token": "t", "padding": "x".repeat(bytes)});
+    let (_, client) = script([padded(1_000_000), padded(1 << 20)]);
+    assert_eq!(client.client_credentials().await.unwrap().access_token, "t");
+    let error = client.client_credentials().await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::PayloadTooLarge);
+}

@@ -7,7 +7,7 @@ use aws_lc_rs::signature::ParsedPublicKey;
 use super::form::{self, Reduced};
 use super::schema::spells;
 use crate::VerifyError;
-use crate::header::{Header, check_parameters, decode, sha256, signing_input};
+use crate::header::{Header, decode, sha256, signing_input};
 use crate::json::Json;
 
 pub(crate) struct Received<'a> {
@@ -209,10 +209,7 @@ impl<'r> Signature<'r> {
         let refused = |reason: &str| VerifyError::RefusedHeader(reason.into());
         let text = |name| entry.get(name).and_then(Json::as_str);
         let protected = text("protected").ok_or_else(|| refused("it is missing"))?;
-        let header = Header::decode(protected)?;
-        if let Some(unprotected) = entry.get("header") {
-            check_parameters(unprotected).map_err(VerifyError::RefusedHeader)?;
-        }
+        let header = Header::decode(protected, entry.get("header"))?;
         let key_id = header
             .key_id
             .clone()

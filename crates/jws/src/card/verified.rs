@@ -28,11 +28,6 @@ impl VerifiedCard {
         &self.card
     }
 
-    /// Gives up the proof for the covered part of the card.
-    pub fn into_card(self) -> AgentCard {
-        self.card
-    }
-
     /// The covered part as canonical JSON. It has members outside protocol 1.0, such as those of
     /// 0.3, only if the signer signed them.
     pub fn json(&self) -> &str {

@@ -108,8 +108,11 @@ fn headers_that_ask_for_too_much_are_refused_although_the_signature_is_sound() {
     let sound = signed_raw(&key, &json!({"alg": "ES256", "kid": "k"}), &card());
     assert!(store.verify(sound.to_string()).is_ok());
 
-    let mut unprotected_key = sound;
-    unprotected_key["signatures"][0]["header"] = json!({"jwk": {}});
+    let unprotected = [json!({"jwk": {}}), json!({"a": 1, "kid": "other"})].map(|header| {
+        let mut card = sound.clone();
+        card["signatures"][0]["header"] = header;
+        card
+    });
     let cards = [
         json!({"alg": "ES256"}),
         json!({"alg": "es256", "kid": "k"}),
@@ -118,7 +121,7 @@ fn headers_that_ask_for_too_much_are_refused_although_the_signature_is_sound() {
         json!({"alg": "ES256", "kid": "k", "card#S256": 1}),
     ]
     .map(|header| signed_raw(&key, &header, &card()));
-    for card in cards.into_iter().chain([unprotected_key]) {
+    for card in cards.into_iter().chain(unprotected) {
         assert!(matches!(
             store.verify(card.to_string()),
             Err(VerifyError::RefusedHeader(_))

@@ -52,6 +52,10 @@ impl Issuer {
 
     /// A good token for `carol`, with these claims changed. A null removes one.
     pub(super) fn token(&self, changes: &Value) -> String {
+        self.typed_token("JWT", changes)
+    }
+
+    pub(super) fn typed_token(&self, media_type: &str, changes: &Value) -> String {
         let mut claims =
             json!({"iss": self.url, "aud": AUDIENCE, "sub": "carol", "exp": now() + 600});
         let members = claims.as_object_mut().unwrap();
@@ -59,7 +63,7 @@ impl Issuer {
         members.retain(|_, value| !value.is_null());
         let signed = format!(
             "{}.{}",
-            encode(&json!({"alg": "EdDSA", "kid": "first"})),
+            encode(&json!({"alg": "EdDSA", "kid": "first", "typ": media_type})),
             encode(&claims)
         );
         let key = KeyPair::from_pem(&self.key.to_pem().unwrap()).unwrap();

@@ -71,6 +71,22 @@ async fn a_token_is_checked_against_the_issuers_discovered_keys() {
 }
 
 #[tokio::test]
+async fn a_token_that_is_marked_for_another_purpose_is_refused() {
+    let issuer = Issuer::start();
+    let server = requiring(issuer.scheme(), &[]).await;
+    for (media_type, is_good) in [
+        ("at+jwt", true),
+        ("application/at+JWT", true),
+        ("logout+jwt", false),
+        ("application/secevent+JWT", false),
+    ] {
+        let token = Credential::bearer(&issuer.typed_token(media_type, &json!({})));
+        let client = server.holding(WAYS[0], token).await;
+        assert_eq!(who(&client).await.is_ok(), is_good, "{media_type}");
+    }
+}
+
+#[tokio::test]
 async fn a_missing_scope_is_forbidden_and_named() {
     let issuer = Issuer::start();
     let server = requiring(issuer.scheme(), &["read", "write"]).await;
