@@ -12,6 +12,7 @@ on_every_route!(
     invalid_params_name_their_field,
     an_unknown_task_is_not_found_by_any_operation,
     what_the_card_does_not_claim_is_refused,
+    an_extended_card_that_is_promised_and_missing_is_not_configured,
     an_internal_cause_is_not_sent,
     a_full_account_is_refused_until_a_task_ends,
 );
@@ -80,8 +81,21 @@ async fn what_the_card_does_not_claim_is_refused(route: Route) {
     assert_kind(rig.create_push_config(config.clone()).await, no_push);
     assert_kind(rig.get_push_config(&id, "one").await, no_push);
     assert_kind(rig.delete_push_config(&id, "one").await, no_push);
+    let list = a2akit::ListTaskPushNotificationConfigsRequest {
+        task_id: id.clone(),
+        ..Default::default()
+    };
+    assert_kind(rig.list_push_configs(list).await, no_push);
     let inline = configured("hi", |it| it.task_push_notification_config = Some(config));
     assert_kind(rig.send_message(inline).await, no_push);
+}
+
+async fn an_extended_card_that_is_promised_and_missing_is_not_configured(route: Route) {
+    let mut card = card();
+    card.capabilities.extended_agent_card = Some(true);
+    let rig = route.serve(Server::builder(card, demo::agent)).await;
+    let extended = rig.get_extended_agent_card().await;
+    assert_kind(extended, ErrorKind::ExtendedAgentCardNotConfigured);
 }
 
 async fn an_internal_cause_is_not_sent(route: Route) {
