@@ -160,7 +160,7 @@ impl Connector {
         self
     }
 
-    /// Limits the memory of a task that a stream assembles. The default is 1 GiB.
+    /// Limits the memory of a task that a stream assembles. The default is 512 MiB.
     pub fn max_task_bytes(mut self, limit: usize) -> Self {
         self.policy.max_task_bytes = limit;
         self

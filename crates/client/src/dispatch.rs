@@ -186,7 +186,7 @@ impl Default for Policy {
             retries: 3,
             patience: Duration::from_secs(60),
             poll_interval: None,
-            max_task_bytes: 1 << 30,
+            max_task_bytes: 512 << 20,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Applying events to a task.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::{
     Artifact, ArtifactId, Error, ErrorKind, Metadata, Result, StreamResponse, Task,
@@ -121,10 +121,11 @@ fn extend(artifact: &mut Artifact, chunk: &Artifact) {
     if !chunk.description.is_empty() {
         artifact.description.clone_from(&chunk.description);
     }
-    for uri in &chunk.extensions {
-        if !artifact.extensions.contains(uri) {
-            artifact.extensions.push(uri.clone());
-        }
+    if !chunk.extensions.is_empty() && chunk.extensions != artifact.extensions {
+        let mut known: HashSet<_> = artifact.extensions.iter().collect();
+        let new = chunk.extensions.iter().filter(|uri| known.insert(uri));
+        let new: Vec<_> = new.cloned().collect();
+        artifact.extensions.extend(new);
     }
     Metadata::merge(&mut artifact.metadata, chunk.metadata.as_ref());
 }

@@ -60,6 +60,9 @@ pub const DEDUPLICATION_EXTENSION: &str = "urn:a2akit:extension:deduplication:v1
 /// The default limit on one request or reply, in bytes, on every binding.
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 32 << 20;
 
+/// The largest agent card that is read, in bytes.
+pub const MAX_CARD_BYTES: usize = 4 << 20;
+
 /// How deeply the arrays and objects of one data part or metadata value may nest.
 pub const MAX_JSON_DEPTH: usize = 64;
 
@@ -74,6 +77,6 @@ pub const MAX_LIST_ITEMS: usize = 100_000;
 pub mod json_support {
     pub use crate::json::base64::{decode as decode_base64, encode as encode_base64};
     pub use crate::json::field::Field;
-    pub use crate::json::list::{Limited, check_length, limited};
+    pub use crate::json::list::{List, check_length, in_proportion, insert, limited, push};
     pub use crate::json::read::{Nullable, Text, from_json_seed};
 }

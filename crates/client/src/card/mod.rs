@@ -9,9 +9,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use a2akit_core::{
-    AgentCard, BoxFuture, DEFAULT_MAX_MESSAGE_BYTES, Error, ErrorKind, Fetch, Result, ToJson,
-};
+use a2akit_core::{AgentCard, BoxFuture, Error, ErrorKind, Fetch, MAX_CARD_BYTES, Result, ToJson};
 use bytes::Bytes;
 use http::Uri;
 
@@ -124,6 +122,9 @@ impl Cards {
     }
 
     async fn read(&self, bytes: Bytes, url: Option<&Uri>) -> Result<AgentCard> {
+        if bytes.len() > MAX_CARD_BYTES {
+            return Err(invalid(&format!("it is over {MAX_CARD_BYTES} bytes")));
+        }
         if let Some(verify) = &self.verifier {
             return verify(bytes, url.cloned()).await.map_err(Error::outbound);
         }
@@ -136,9 +137,9 @@ async fn read_file(path: &Path) -> Result<Bytes> {
     let owned = path.to_owned();
     let reading = tokio::task::spawn_blocking(move || {
         let mut bytes = Vec::new();
-        let mut file = File::open(owned)?.take(DEFAULT_MAX_MESSAGE_BYTES as u64 + 1);
+        let mut file = File::open(owned)?.take(MAX_CARD_BYTES as u64 + 1);
         match file.read_to_end(&mut bytes)? {
-            0..=DEFAULT_MAX_MESSAGE_BYTES => Ok(Bytes::from(bytes)),
+            0..=MAX_CARD_BYTES => Ok(Bytes::from(bytes)),
             _ => Err(io::Error::from(io::ErrorKind::FileTooLarge)),
         }
     });

@@ -1,11 +1,13 @@
 //! What a type must offer to be a field of a protocol message.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use serde::Serialize;
 use serde::de::{DeserializeOwned, MapAccess};
 
-use super::read::Int32;
+use super::list::{Entries, List};
+use super::read::{Int32, Nullable};
 use crate::{JsonWriter, ToJson};
 
 /// What the allocator spends on an allocation beyond the bytes asked for.
@@ -119,6 +121,11 @@ impl<T: Field> Field for Vec<T> {
     fn is_unset(&self) -> bool {
         self.is_empty()
     }
+
+    #[inline]
+    fn read<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Self>, A::Error> {
+        map.next_value_seed(List::of(PhantomData))
+    }
 }
 
 pub(crate) fn write_list<T: Field>(items: &[T], out: &mut JsonWriter) {
@@ -151,6 +158,10 @@ impl<T: Field> Field for BTreeMap<String, T> {
 
     fn is_unset(&self) -> bool {
         self.is_empty()
+    }
+
+    fn read<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Self>, A::Error> {
+        map.next_value_seed(Nullable(Entries(PhantomData)))
     }
 }
 

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use serde_json::error::Category;
 
+use super::list::in_proportion;
 use super::value::announces_number;
 use crate::{Error, ErrorKind, Result};
 
@@ -24,7 +25,7 @@ pub fn from_json_seed<'a, S: DeserializeSeed<'a> + Copy>(
     text: &'a str,
 ) -> Result<S::Value> {
     let mut reader = serde_json::Deserializer::from_str(text);
-    seed.deserialize(&mut reader)
+    in_proportion(text.len(), || seed.deserialize(&mut reader))
         .and_then(|value| reader.end().map(|()| value))
         .map_err(|error| explain(seed, text, &error))
 }
@@ -39,7 +40,7 @@ fn explain<'a>(seed: impl DeserializeSeed<'a>, text: &'a str, error: &serde_json
     let mut reader = serde_json::Deserializer::from_str(text);
     let mut track = serde_path_to_error::Track::new();
     let tracked = serde_path_to_error::Deserializer::new(&mut reader, &mut track);
-    let _same_failure = seed.deserialize(tracked);
+    let _same_failure = in_proportion(text.len(), || seed.deserialize(tracked));
     let path = track.path();
     if path.iter().len() == 0 {
         return Error::new(ErrorKind::InvalidParams, problem);
@@ -59,7 +60,7 @@ fn shorten(mut text: String) -> String {
 }
 
 /// A string that is borrowed from the input wherever the input allows.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Text<'de>(pub Cow<'de, str>);
 
 impl<'de> Deserialize<'de> for Text<'de> {

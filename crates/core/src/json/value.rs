@@ -1,11 +1,13 @@
 //! Free-form JSON, kept as text.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer, ser};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::field::{Field, allocated};
 use super::read::Text;
@@ -73,8 +75,27 @@ impl From<Value> for Json {
 /// Values are equal whatever the order of their objects' keys.
 impl PartialEq for Json {
     fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
-            || matches!((self.parse::<Value>(), other.parse::<Value>()), (Ok(a), Ok(b)) if a == b)
+        is_same(self.as_str(), other.as_str(), 0)
+    }
+}
+
+/// Compares compact texts one level at a time, since a tree can be ninety times as large.
+fn is_same(ours: &str, theirs: &str, depth: usize) -> bool {
+    fn both<'a, T: Deserialize<'a>>(ours: &'a str, theirs: &'a str) -> Option<(T, T)> {
+        (serde_json::from_str(ours).ok()).zip(serde_json::from_str(theirs).ok())
+    }
+
+    let inner = |(a, b): (&RawValue, &RawValue)| is_same(a.get(), b.get(), depth + 1);
+    match (ours.bytes().next(), theirs.bytes().next()) {
+        _ if ours == theirs => true,
+        _ if depth == MAX_JSON_DEPTH => false,
+        (Some(b'['), Some(b'[')) => both::<Vec<&RawValue>>(ours, theirs)
+            .is_some_and(|(a, b)| a.len() == b.len() && a.into_iter().zip(b).all(inner)),
+        (Some(b'{'), Some(b'{')) => both::<BTreeMap<Text<'_>, &RawValue>>(ours, theirs)
+            .is_some_and(|(a, b)| {
+                a.keys().eq(b.keys()) && a.into_values().zip(b.into_values()).all(inner)
+            }),
+        _ => matches!((ours, theirs), ("0.0", "-0.0") | ("-0.0", "0.0")),
     }
 }
 

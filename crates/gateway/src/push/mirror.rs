@@ -21,6 +21,8 @@ pub(super) struct Mirror {
     /// `None` until the task is stored.
     head: Option<Head>,
     task: Option<Assembly>,
+    /// The task as it was taken, and every event since, which the store keeps too.
+    weight: usize,
 }
 
 impl Mirror {
@@ -32,6 +34,7 @@ impl Mirror {
             notes,
             head: None,
             task: None,
+            weight: 0,
         };
         for _ in 0..TAKEOVER_ATTEMPTS {
             let Some(record) = mirror.push.store.load(&mirror.key).await? else {
@@ -42,6 +45,7 @@ impl Mirror {
             let mut task = record.assemble()?.into_task();
             // The two differ for a task that has been abandoned.
             task.status.state = state;
+            mirror.weight = task.weight();
             mirror.task = Some(Assembly::new(task));
             if state.is_terminal() {
                 mirror.head = Some(head);
@@ -71,6 +75,14 @@ impl Mirror {
         let (before, mut news) = (self.state(), Vec::new());
         for event in events {
             self.apply(event, &mut news);
+        }
+        self.weight += news.iter().map(|event| event.weight()).sum::<usize>();
+        if self.weight > self.push.task_bytes && !news.is_empty() {
+            let (task_id, most) = (self.key.id.as_str(), self.push.task_bytes);
+            tracing::warn!(task_id, "giving up on a task that has outgrown its limit");
+            self.abandon().await?;
+            let message = format!("the task has grown past the limit of {most} bytes");
+            return Err(Error::new(ErrorKind::PayloadTooLarge, message));
         }
         let Some(task) = (self.task.as_ref()).filter(|_| !news.is_empty() || hook.is_some()) else {
             return Ok(false);

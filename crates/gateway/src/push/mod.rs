@@ -32,6 +32,7 @@ pub(crate) struct Push {
     ledger: Arc<Ledger>,
     /// How long a task is followed while its agent gives only errors.
     patience: Duration,
+    task_bytes: usize,
     /// The tasks that this process follows, with the epoch at which it holds each.
     held: Mutex<HashMap<Key, u64>>,
     draining: AtomicBool,
@@ -54,6 +55,7 @@ impl Push {
             slots,
             ledger,
             patience: limits.waiting_time,
+            task_bytes: limits.task_bytes,
             held: Mutex::default(),
             draining: false.into(),
         });

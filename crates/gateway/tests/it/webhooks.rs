@@ -160,3 +160,29 @@ async fn a_private_receiver_is_refused_before_the_agent_is_called() {
     }
     assert!(seen.0.lock().unwrap().is_empty());
 }
+
+#[tokio::test]
+async fn a_task_that_streams_without_end_is_mirrored_only_so_far() {
+    let agent = agent(demo_server()).await;
+    let (store, mut limits) = (Arc::new(MemoryStore::default()), a2akit::Limits::default());
+    limits.task_bytes = 20_000;
+    let gateway = run(guarding(&agent)
+        .store(store.clone() as Arc<dyn Store>)
+        .limits(limits))
+    .await;
+    let (alice, (hook, _posts)) = (gateway.client_as("alice", "").await, receiver());
+    let mut request = with_hook("stream 1000000 1", &hook);
+    (request.configuration.get_or_insert_default()).return_immediately = true;
+    let id = task(&alice, request).await.id;
+    let key = a2akit::store::Scope::new("", "alice").key(&id);
+    let stored = async || store.load(&key).await.unwrap().unwrap();
+    eventually("it is given up", async || {
+        stored().await.state.is_terminal()
+    })
+    .await;
+    assert!(stored().await.head.seq < 200);
+    assert_eq!(
+        alice.get_task(&id).await.unwrap().status.state,
+        TaskState::Working
+    );
+}

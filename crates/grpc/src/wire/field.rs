@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use a2akit_core::json_support::{insert, push};
 use a2akit_core::{
     ArtifactId, ContextId, MessageId, PushConfigId, Role, Secret, TaskId, TaskState, Timestamp,
 };
@@ -182,12 +183,7 @@ impl<T: Field> Field for Vec<T> {
     #[inline]
     fn merge(&mut self, value: Value<'_>) -> Result<(), Fault> {
         let item = T::read(value).map_err(|fault| fault.within(&format!("[{}]", self.len())))?;
-        if self.is_empty() {
-            // Most lists have one item, and `push` would make room for four.
-            self.reserve_exact(1);
-        }
-        self.push(item);
-        Ok(())
+        push(self, item)
     }
 }
 
@@ -215,8 +211,7 @@ impl<T: Field + Default> Field for BTreeMap<String, T> {
                 _ => {}
             }
         }
-        self.insert(key, item);
-        Ok(())
+        insert(self, key, item)
     }
 }
 

@@ -9,6 +9,7 @@ mod tables;
 mod writer;
 
 use a2akit_core::Result;
+use a2akit_core::json_support::in_proportion;
 use bytes::Bytes;
 
 pub use fault::Fault;
@@ -30,5 +31,13 @@ pub fn encode(message: &impl Message) -> Vec<u8> {
 /// Reads a message. Unknown fields are skipped, and a large file shares `bytes` instead of being
 /// copied. The error names the field at fault.
 pub fn decode<M: Message>(bytes: &Bytes) -> Result<M> {
-    Ok(M::read_members(Members::new(bytes))?)
+    decode_with(bytes, M::read_members)
+}
+
+/// [`decode`] with a reader of the message's fields.
+pub fn decode_with<T>(
+    bytes: &Bytes,
+    read: impl FnOnce(Members<'_>) -> Result<T, Fault>,
+) -> Result<T> {
+    Ok(in_proportion(bytes.len(), || read(Members::new(bytes)))?)
 }

@@ -66,7 +66,7 @@ messages! {
     ListTaskPushNotificationConfigsRequest { 1 task_id, 2 page_size, 3 page_token, 4 tenant }
     GetExtendedAgentCardRequest { 1 tenant }
     ListTaskPushNotificationConfigsResponse { 1 configs, 2 next_page_token }
-    TaskPage { 1 tasks, 2 next_page_token, 3 page_size, 4 total_size }
+    TaskPage { 1 tasks => check_length, 2 next_page_token, 3 page_size, 4 total_size }
 }
 
 oneofs! {

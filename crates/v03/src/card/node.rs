@@ -71,6 +71,9 @@ pub(super) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn root(json: &'a [u8], notes: &'a Notes) -> Result<Self, String> {
+        if json.len() > a2akit_core::MAX_CARD_BYTES {
+            return Err(format!("is over {} bytes", a2akit_core::MAX_CARD_BYTES));
+        }
         let json = str::from_utf8(json).map_err(|error| format!("is not UTF-8: {error}"))?;
         let json: &RawValue = serde_json::from_str(json.trim_start_matches('\u{feff}'))
             .map_err(|error| format!("is not JSON: {error}"))?;

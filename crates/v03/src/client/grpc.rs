@@ -3,7 +3,7 @@
 use a2akit_core::{Event, Handler, Operation, Payload, Request, Result};
 use a2akit_grpc::GrpcClient;
 use a2akit_grpc::dialect::ClientDialect;
-use a2akit_grpc::wire::{Members, Writer};
+use a2akit_grpc::wire::{Writer, decode_with};
 use a2akit_http::client::HttpClient;
 use bytes::Bytes;
 
@@ -33,10 +33,10 @@ impl ClientDialect for Proto {
     }
 
     fn read_reply(self, operation: Operation, message: &Bytes) -> Result<Payload> {
-        Ok(self.read_result(operation, Members::new(message))?)
+        decode_with(message, |members| self.read_result(operation, members))
     }
 
     fn read_event(self, message: &Bytes) -> Result<Event> {
-        Ok(self.read_item(Members::new(message))?)
+        decode_with(message, |members| self.read_item(members))
     }
 }

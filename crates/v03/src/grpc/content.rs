@@ -1,6 +1,6 @@
 //! Messages, tasks and events.
 
-use a2akit_core::json_support::check_length;
+use a2akit_core::json_support::{check_length, push};
 use a2akit_core::{
     Artifact, Content, Event, Message, Metadata, Part, StreamResponse, Task,
     TaskArtifactUpdateEvent, TaskStatus, TaskStatusUpdateEvent,
@@ -90,8 +90,8 @@ impl Proto {
             1 id => task.id,
             2 context_id => task.context_id,
             3 status(value) => task.status = self.read_status(value.members()?)?,
-            4 artifacts(value) => task.artifacts.push(self.read_artifact(value.members()?)?),
-            5 history(value) => task.history.push(self.read_message(value.members()?)?),
+            4 artifacts(value) => push::<_, Fault>(&mut task.artifacts, self.read_artifact(value.members()?)?)?,
+            5 history(value) => push::<_, Fault>(&mut task.history, self.read_message(value.members()?)?)?,
             6 metadata => task.metadata,
         );
         Ok(task)
@@ -211,8 +211,7 @@ impl Proto {
         let part = found.ok_or_else(|| Fault::invalid("a part has one of text, file and data"))?;
         let mut part = Part { metadata, ..part };
         data::unwrap(&mut part);
-        parts.push(part);
-        Ok(())
+        push(parts, part)
     }
 
     fn read_file(self, members: Members<'_>) -> Result<Part, Fault> {

@@ -5,8 +5,8 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use a2akit_core::Result;
-use a2akit_core::json_support::{Field, Limited, Nullable, Text, from_json_seed, limited};
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use a2akit_core::json_support::{Field, List, Nullable, Text, from_json_seed, limited};
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::Shape;
 
@@ -52,14 +52,14 @@ impl<'de, A: MapAccess<'de>> Members<A> {
 
     #[inline]
     pub(super) fn list<T: Object>(&mut self) -> Result<Vec<T>, A::Error> {
-        let list = Nullable(Many(self.shape, PhantomData));
+        let list = List::of(One(self.shape, PhantomData));
         Ok(self.map.next_value_seed(list)?.unwrap_or_default())
     }
 
     /// As [`list`](Self::list), for one of limited length.
     #[inline]
     pub(super) fn limited_list<T: Object>(&mut self) -> Result<Vec<T>, A::Error> {
-        let list = Limited(One(self.shape, PhantomData));
+        let list = List::limited(One(self.shape, PhantomData));
         Ok(self.map.next_value_seed(list)?.unwrap_or_default())
     }
 
@@ -83,31 +83,21 @@ impl<'de, A: MapAccess<'de>> Members<A> {
 }
 
 pub(super) struct One<T>(pub(super) Shape, pub(super) PhantomData<T>);
-pub(super) struct Many<T>(pub(super) Shape, pub(super) PhantomData<T>);
 
-macro_rules! seeds {
-    ($($seed:ident: $value:ty = $method:ident;)*) => {$(
-        impl<T> Clone for $seed<T> {
-            fn clone(&self) -> Self {
-                *self
-            }
-        }
-
-        impl<T> Copy for $seed<T> {}
-
-        impl<'de, T: Object> DeserializeSeed<'de> for $seed<T> {
-            type Value = $value;
-
-            fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<$value, D::Error> {
-                json.$method(self)
-            }
-        }
-    )*};
+impl<T> Clone for One<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
-seeds! {
-    One: T = deserialize_map;
-    Many: Vec<T> = deserialize_seq;
+impl<T> Copy for One<T> {}
+
+impl<'de, T: Object> DeserializeSeed<'de> for One<T> {
+    type Value = T;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<T, D::Error> {
+        json.deserialize_map(self)
+    }
 }
 
 impl<'de, T: Object> Visitor<'de> for One<T> {
@@ -119,22 +109,6 @@ impl<'de, T: Object> Visitor<'de> for One<T> {
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
         T::read(Members { map, shape: self.0 })
-    }
-}
-
-impl<'de, T: Object> Visitor<'de> for Many<T> {
-    type Value = Vec<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an array")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
-        let mut list = Vec::new();
-        while let Some(item) = items.next_element_seed(One(self.0, PhantomData))? {
-            list.push(item);
-        }
-        Ok(list)
     }
 }
 

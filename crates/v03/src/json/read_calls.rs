@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use a2akit_core::json_support::List;
 use a2akit_core::{
     AuthenticationInfo, CancelTaskRequest, DeleteTaskPushNotificationConfigRequest, Event,
     GetTaskPushNotificationConfigRequest, GetTaskRequest, ListTaskPushNotificationConfigsRequest,
@@ -13,7 +14,7 @@ use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error as _, IgnoredA
 use serde_json::value::RawValue;
 
 use super::Shape;
-use super::members::{Many, Members, Object, One};
+use super::members::{Members, Object, One};
 use super::read::Item;
 use crate::calls::{event, no_task_list};
 use crate::{names, read_card};
@@ -84,7 +85,8 @@ impl<'de> DeserializeSeed<'de> for ResultOf {
             }
             Operation::ListPushConfigs if shape == Shape::Tagged => {
                 Payload::PushConfigs(ListTaskPushNotificationConfigsResponse {
-                    configs: Many(shape, PhantomData).deserialize(json)?,
+                    configs: (List::of(One(shape, PhantomData)).deserialize(json)?)
+                        .unwrap_or_default(),
                     next_page_token: String::new(),
                 })
             }

@@ -1,6 +1,7 @@
 //! Our client against our server, over networks that are not kind.
 
 mod cuts;
+mod growth;
 mod proxy;
 mod restart;
 mod tls;
