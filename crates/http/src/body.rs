@@ -9,8 +9,9 @@ use a2akit_core::{BoxError, Error, ErrorKind, JsonPieces, JsonWriter, Result};
 use bytes::{Buf, BufMut, Bytes};
 use http_body::{Body, Frame, SizeHint};
 
-/// The most that is set aside on a sender's word alone. The pages stay untouched until data comes.
-const TRUSTED_LENGTH: usize = 2 << 20;
+/// How many times what has arrived may be set aside for a stated length. The pages stay untouched
+/// until data comes.
+const TRUST: usize = 16;
 
 /// A body of known length, whose large files are encoded as they leave.
 #[derive(Clone, Debug, Default)]
@@ -77,7 +78,7 @@ where
             return Ok(data.copy_to_bytes(length));
         }
         if length > whole.capacity() && stated >= length {
-            let believed = stated.min(TRUSTED_LENGTH.max(length.saturating_mul(8)));
+            let believed = stated.min(length.saturating_mul(TRUST));
             whole.reserve_exact(believed - whole.len());
         }
         whole.put(data);

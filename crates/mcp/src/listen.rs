@@ -6,9 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit_core::{Context, DEFAULT_MAX_MESSAGE_BYTES, Error, ErrorKind, Origin, Origins, Result};
-use a2akit_http::server::{
-    DEFAULT_BODY_TIMEOUT, Guard, Listener, PacedBody, Passage, Reply, ReplyBody, refusal,
-};
+use a2akit_http::server::{BodyLimits, Guard, Listener, Passage, Reply, ReplyBody, refusal};
 use http::header::ORIGIN;
 use http::{HeaderMap, HeaderName, Method, Request, StatusCode};
 use hyper::body::{Body, Incoming};
@@ -43,6 +41,7 @@ pub(crate) struct Admitted(pub(crate) Context);
 
 struct Door {
     guard: Guard,
+    bodies: BodyLimits,
     /// Whether callers are on this machine: on loopback, with no proxy in front.
     is_local: bool,
     access: Option<Arc<Access>>,
@@ -87,6 +86,7 @@ impl HttpServer {
         let door = Arc::new(Door {
             is_local: is_loopback(address) && self.public.is_none(),
             guard: Guard::new(address, self.public, self.allowed),
+            bodies: BodyLimits::default(),
             access: bridge.access.clone(),
             sessions,
             mcp: StreamableHttpService::new(move || Ok(bridge.clone()), manager, config),
@@ -161,7 +161,8 @@ impl Door {
             self.sessions.used(id).await;
         }
         let ends_session = head.method == Method::DELETE;
-        let request = Request::from_parts(head, PacedBody::new(body, DEFAULT_BODY_TIMEOUT));
+        let body = self.bodies.watch(&head, body);
+        let request = Request::from_parts(head, body);
         let mut reply = self.mcp.handle(request).await.map(ReplyBody::new);
         // Only a request's body says whether it opens a session, so this looks at the reply.
         if !had_session && let Some(id) = session_in(reply.headers()) {

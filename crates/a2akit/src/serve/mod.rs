@@ -17,7 +17,7 @@ use a2akit_core::{BoxError, BoxFuture, DEFAULT_MAX_MESSAGE_BYTES, Result};
 pub use a2akit_http::server::ConnectionLimits;
 #[cfg(feature = "tls")]
 pub use a2akit_http::server::Tls;
-use a2akit_http::server::{DEFAULT_BODY_TIMEOUT, PacedBody, ReplyBody};
+use a2akit_http::server::{BodyLimits, PacedBody, ReplyBody};
 use bytes::Bytes;
 use http_body::Body;
 
@@ -50,7 +50,7 @@ pub fn serve(address: impl ToSocketAddrs, agents: impl Into<Agents>) -> Serve {
             trust_forwarded: false,
             allowed_origins: Vec::new(),
             max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
-            body_timeout: DEFAULT_BODY_TIMEOUT,
+            bodies: BodyLimits::default(),
             limits: ConnectionLimits::default(),
             grace: DEFAULT_GRACE,
             #[cfg(feature = "tls")]
@@ -80,7 +80,7 @@ struct Settings {
     trust_forwarded: bool,
     allowed_origins: Vec<String>,
     max_message_bytes: usize,
-    body_timeout: Duration,
+    bodies: BodyLimits,
     limits: ConnectionLimits,
     grace: Duration,
     #[cfg(feature = "tls")]
@@ -139,9 +139,16 @@ impl Serve {
         self
     }
 
+    /// Sets the [sum](BodyLimits::total_bytes) of the requests that have partly arrived, over all
+    /// bindings; 256 MiB by default. Past it large requests are refused, and small ones still served.
+    pub fn max_incoming_bytes(mut self, bytes: usize) -> Self {
+        self.settings.bodies.total_bytes = bytes;
+        self
+    }
+
     /// Sets how long a request's body may bring less than 16 KiB; 30 seconds by default.
     pub fn body_timeout(mut self, timeout: Duration) -> Self {
-        self.settings.body_timeout = timeout;
+        self.settings.bodies.timeout = timeout;
         self
     }
 
@@ -159,7 +166,7 @@ impl Serve {
     }
 
     /// Answers requests for exactly this path, such as `/healthz`, in place of any agent. Agents'
-    /// authentication and the size limit do not apply to it.
+    /// authentication and the limits on size do not apply to it.
     pub fn route<F, B>(
         mut self,
         path: impl Into<String>,

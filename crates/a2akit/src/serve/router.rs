@@ -2,10 +2,9 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use a2akit_core::{BoxFuture, Error, ErrorKind};
-use a2akit_http::server::{CardService, Guard, PacedBody, Passage, Reply, refusal};
+use a2akit_http::server::{BodyLimits, CardService, Guard, Passage, Reply, refusal};
 use http::HeaderValue;
 use http::header::VARY;
 use hyper::body::Incoming;
@@ -32,7 +31,10 @@ pub(super) struct Router {
     directory: Arc<Directory>,
     guard: Guard,
     routes: Vec<Route>,
-    body_timeout: Duration,
+    #[cfg(feature = "grpc")]
+    bodies: BodyLimits,
+    /// A route may pass a body on as it comes, so these have the time-out and no sum.
+    route_bodies: BodyLimits,
     #[cfg(feature = "jsonrpc")]
     jsonrpc: Option<a2akit_jsonrpc::server::JsonRpcService>,
     #[cfg(feature = "rest")]
@@ -50,6 +52,8 @@ impl Router {
         routes: Vec<Route>,
         settings: &Settings,
     ) -> Self {
+        let mut route_bodies = BodyLimits::default();
+        (route_bodies.timeout, route_bodies.total_bytes) = (settings.bodies.timeout, usize::MAX);
         Self {
             #[cfg(feature = "jsonrpc")]
             jsonrpc: settings.endpoint(crate::AgentInterface::JSONRPC, || {
@@ -80,7 +84,9 @@ impl Router {
             directory,
             guard,
             routes,
-            body_timeout: settings.body_timeout,
+            #[cfg(feature = "grpc")]
+            bodies: settings.bodies.clone(),
+            route_bodies,
         }
     }
 
@@ -94,7 +100,7 @@ impl Router {
         let card_of = (CardService::PATHS.iter()).find_map(|card| path.strip_suffix(card));
         if let Some(name) = card_of {
             return match self.route(path) {
-                Some(route) => (route.answer)(self.paced(request, peer)),
+                Some(route) => (route.answer)(paced(request, peer, &self.route_bodies)),
                 None => ready(self.card(name.strip_prefix('/').unwrap_or(name), &request)),
             };
         }
@@ -120,7 +126,7 @@ impl Router {
     ) -> BoxFuture<'static, Reply> {
         let path = request.uri().path();
         if let Some(route) = self.route(path) {
-            return (route.answer)(self.paced(request, peer));
+            return (route.answer)(paced(request, peer, &self.route_bodies));
         }
         #[cfg(feature = "grpc")]
         if let Some(grpc) = self.grpc.as_ref().filter(|_| is_grpc(&request)) {
@@ -128,9 +134,9 @@ impl Router {
             if let Some(older) = &self.grpc_v03
                 && path.starts_with(a2akit_v03::server::GRPC_PATH)
             {
-                return call_grpc(older.clone(), self.paced(request, peer));
+                return call_grpc(older.clone(), paced(request, peer, &self.bodies));
             }
-            return call_grpc(grpc.clone(), self.paced(request, peer));
+            return call_grpc(grpc.clone(), paced(request, peer, &self.bodies));
         }
         #[cfg(any(feature = "jsonrpc", feature = "rest"))]
         {
@@ -171,11 +177,13 @@ impl Router {
     fn route(&self, path: &str) -> Option<&Route> {
         self.routes.iter().find(|route| route.path == path)
     }
+}
 
-    fn paced(&self, mut request: http::Request<Incoming>, peer: SocketAddr) -> HttpRequest {
-        request.extensions_mut().insert(peer);
-        request.map(|body| PacedBody::new(body, self.body_timeout))
-    }
+fn paced(request: http::Request<Incoming>, peer: SocketAddr, limits: &BodyLimits) -> HttpRequest {
+    let (mut head, body) = request.into_parts();
+    head.extensions.insert(peer);
+    let body = limits.watch(&head, body);
+    HttpRequest::from_parts(head, body)
 }
 
 #[cfg(any(feature = "jsonrpc", feature = "rest", feature = "grpc"))]
@@ -193,7 +201,7 @@ impl Settings {
         self.serves(binding).then(|| {
             new()
                 .with_max_message_bytes(self.max_message_bytes)
-                .with_body_timeout(self.body_timeout)
+                .with_body_limits(self.bodies.clone())
         })
     }
 }

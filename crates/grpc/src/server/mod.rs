@@ -2,6 +2,7 @@
 
 mod call;
 mod codec;
+mod message;
 mod status;
 mod v1;
 
@@ -23,6 +24,7 @@ use crate::status::{CODE_HEADER, DETAILS_HEADER};
 use crate::timeout;
 pub use call::{Call, Events};
 pub use codec::Codec;
+use message::OneMessage;
 pub use status::status_of;
 
 const ENCODING_HEADER: &str = "grpc-encoding";
@@ -92,7 +94,7 @@ where
             (self.handler.clone(), self.max_message_bytes, self.dialect);
         let (head, body) = request.into_parts();
         // The headers move into the context, and tonic gets only what it reads.
-        let mut request = http::Request::new(Body::new(body));
+        let mut request = http::Request::new(Body::new(OneMessage::new(body, limit)));
         *request.uri_mut() = head.uri.clone();
         if let Some(encoding) = head.headers.get(ENCODING_HEADER) {
             (request.headers_mut()).insert(ENCODING_HEADER, encoding.clone());

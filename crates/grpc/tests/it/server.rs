@@ -57,6 +57,28 @@ async fn the_version_is_the_packages_unless_the_caller_names_another() {
 }
 
 #[tokio::test]
+async fn a_call_is_one_message_however_it_is_cut_up() {
+    let message = framed(&[&b"\x12\x01t\x7a\x7f"[..], &[0; 0x7f]].concat());
+    let outcome = async |bytes: &[u8], piece: usize| {
+        let frames = bytes
+            .chunks(piece)
+            .map(Bytes::copy_from_slice)
+            .map(Frame::data);
+        let frames: Vec<_> = frames.collect();
+        refusal(empty_store(), "GetTask", &[], body(iter(frames))).await
+    };
+    for piece in [1, 5, 6, 1000] {
+        assert_eq!(outcome(&message, piece).await.code(), Code::NotFound);
+        let twice = outcome(&message.repeat(2), piece).await;
+        assert_eq!(twice.message(), "a call takes one message");
+        for length in [3, 6, 100] {
+            let short = outcome(&message[..length], piece).await;
+            assert_eq!(reason(&short), "INVALID_REQUEST");
+        }
+    }
+}
+
+#[tokio::test]
 async fn bad_requests_get_a_status_that_names_the_cause() {
     let cases: [(&str, Headers<'_>, Bytes, _, _, _); 5] = [
         (

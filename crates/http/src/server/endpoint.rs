@@ -3,7 +3,6 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use a2akit_core::{
     BoxError, Context, DEFAULT_MAX_MESSAGE_BYTES, EXTENSIONS_HEADER, Error, ErrorKind, Handler,
@@ -15,7 +14,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use http_body::Body;
 
 use super::reply::{self, Reply};
-use super::{Binding, Call, DEFAULT_BODY_TIMEOUT, Envelope, Incoming, PacedBody, service, sse};
+use super::{Binding, BodyLimits, Call, Envelope, Incoming, service, sse};
 use crate::{json_text, read_body};
 
 /// Room for a small task, and within the size that allocators serve from a per-thread cache.
@@ -31,7 +30,7 @@ struct Settings<T: Binding> {
     dialect: Option<Arc<T::Dialect>>,
     prefix: String,
     max_message_bytes: usize,
-    body_timeout: Duration,
+    bodies: BodyLimits,
 }
 
 impl<T: Binding> Endpoint<T> {
@@ -42,7 +41,7 @@ impl<T: Binding> Endpoint<T> {
             dialect: None,
             prefix: String::new(),
             max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
-            body_timeout: DEFAULT_BODY_TIMEOUT,
+            bodies: BodyLimits::default(),
         }))
     }
 
@@ -52,9 +51,10 @@ impl<T: Binding> Endpoint<T> {
         self
     }
 
-    /// Sets how long a request body may [stall](PacedBody); [`DEFAULT_BODY_TIMEOUT`] unless set.
-    pub fn with_body_timeout(mut self, timeout: Duration) -> Self {
-        Arc::make_mut(&mut self.0).body_timeout = timeout;
+    /// Sets how slowly bodies may arrive, and how much of them at once. Endpoints that are given
+    /// clones of the same limits share one sum.
+    pub fn with_body_limits(mut self, limits: BodyLimits) -> Self {
+        Arc::make_mut(&mut self.0).bodies = limits;
         self
     }
 
@@ -83,6 +83,7 @@ impl<T: Binding> Endpoint<T> {
     {
         let settings = self.0.clone();
         let (head, body) = request.into_parts();
+        let body = settings.bodies.watch(&head, body);
         let method = head.method;
         let mut envelope = T::envelope(&head.headers);
         let mut context = Context::incoming(head.headers, head.uri, head.extensions);
@@ -96,7 +97,6 @@ impl<T: Binding> Endpoint<T> {
             }
             // A cache knows of `Authorization`, but not of a key in another header or a certificate.
             let is_private = method == Method::GET && context.caller.is_some();
-            let body = PacedBody::new(body, settings.body_timeout);
             let body = read_body(body, settings.max_message_bytes).await;
             let (answer, encoding, version) =
                 match settings.read(&method, body, &mut context, &mut envelope) {
@@ -245,6 +245,7 @@ impl<T: Binding> Clone for Settings<T> {
             handler: self.handler.clone(),
             dialect: self.dialect.clone(),
             prefix: self.prefix.clone(),
+            bodies: self.bodies.clone(),
             ..*self
         }
     }

@@ -18,7 +18,7 @@ pub use guard::{Guard, Passage, addressed_host};
 #[cfg(feature = "tls")]
 pub use listener::Tls;
 pub use listener::{ConnectionLimits, Draining, Listener};
-pub use paced::{DEFAULT_BODY_TIMEOUT, PacedBody};
+pub use paced::{BodyLimits, PacedBody};
 pub use reply::{Reply, ReplyBody, refusal};
 #[cfg(feature = "webhooks")]
 pub use webhook::WebhookReceiver;

@@ -15,7 +15,7 @@ use http_body::Body;
 use subtle::ConstantTimeEq;
 use tokio::sync::mpsc;
 
-use super::{DEFAULT_BODY_TIMEOUT, PacedBody, Reply, refusal, service};
+use super::{BodyLimits, Reply, refusal, service};
 use crate::{json_text, read_body, status};
 
 /// The specification names no header for the token, and its SDKs use both of these.
@@ -46,6 +46,7 @@ pub struct WebhookReceiver {
     events: mpsc::Sender<Event>,
     read: fn(&str) -> Result<StreamResponse>,
     max_message_bytes: usize,
+    bodies: BodyLimits,
 }
 
 impl WebhookReceiver {
@@ -62,6 +63,7 @@ impl WebhookReceiver {
             events,
             read: |body| from_json(body),
             max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
+            bodies: BodyLimits::default(),
         };
         Ok((receiver, EventStream::new(Received(received))))
     }
@@ -100,7 +102,8 @@ impl WebhookReceiver {
             let message = "the notification token is missing or wrong";
             return Err(Error::new(ErrorKind::Unauthenticated, message).with_challenge("Bearer"));
         }
-        let body = PacedBody::new(post.into_body(), DEFAULT_BODY_TIMEOUT);
+        let (head, body) = post.into_parts();
+        let body = self.bodies.watch(&head, body);
         let event = (self.read)(json_text(&read_body(body, self.max_message_bytes).await?)?)?;
         // One task's end is not the end of this stream.
         (self.events.send(Event::new(event, false)).await)

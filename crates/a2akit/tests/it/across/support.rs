@@ -1,24 +1,20 @@
 //! Agents to chain, and ways to reach them.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use a2akit::client::Connector;
 use a2akit::{
-    AgentCard, AgentInterface, AgentResult, Agents, Client, ListTasksRequest, Message,
-    SendMessageConfiguration, SendMessageRequest, SendMessageResponse, Server, ServerBuilder, Task,
+    AgentCard, AgentResult, Agents, Client, ListTasksRequest, Message, SendMessageConfiguration,
+    SendMessageRequest, SendMessageResponse, Server, ServerBuilder, Task,
     TaskPushNotificationConfig, TaskState, Turn, Version,
 };
 use http::HeaderMap;
 use tokio::sync::mpsc;
 
+pub(super) use crate::http::support::{BINDINGS, until};
+
 pub(super) const TRACE_ID: &str = "5d0c1a7e93b24f68a1c4e7f20b9d3856";
 pub(super) const PARENT: &str = "00-5d0c1a7e93b24f68a1c4e7f20b9d3856-7c3e91a04fd25b68-01";
-pub(super) const BINDINGS: [&str; 3] = [
-    AgentInterface::JSONRPC,
-    AgentInterface::REST,
-    AgentInterface::GRPC,
-];
 
 /// A connector for each binding in each protocol version.
 pub(super) fn routes() -> impl Iterator<Item = Connector> {
@@ -134,16 +130,6 @@ pub(super) async fn tasks_at(url: &str) -> Vec<Task> {
 /// Waits until the agent's tasks are exactly in these states.
 pub(super) async fn until_states(url: &str, states: &[TaskState]) {
     until(async || (tasks_at(url).await.iter().map(|task| &task.status.state)).eq(states)).await;
-}
-
-pub(super) async fn until(mut holds: impl AsyncFnMut() -> bool) {
-    let polling = async {
-        while !holds().await {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-    };
-    let waited = tokio::time::timeout(Duration::from_secs(60), polling).await;
-    waited.expect("it never came about");
 }
 
 /// A webhook receiver's URL, and the headers of each post.

@@ -7,7 +7,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::{sleep, timeout};
 
 use super::support::{
-    BINDINGS, PATIENCE, Running, SHORT, SUBSCRIBE, Scripted, dial, event, read_to_close, read_until,
+    BINDINGS, PATIENCE, Running, SHORT, SUBSCRIBE, Scripted, dial, event, read_to_close,
+    read_until, until,
 };
 
 const LIST: &str = "GET /tasks HTTP/1.1\r\nhost: localhost\r\n\r\n";
@@ -22,6 +23,14 @@ async fn limited(handler: &Scripted, change: impl FnOnce(&mut ConnectionLimits))
     let mut limits = ConnectionLimits::default();
     change(&mut limits);
     Running::start(handler.serve().connection_limits(limits)).await
+}
+
+/// Twice, since each connection's timer has its own phase. The card's path calls no handler.
+async fn outlast_an_idle_connection(server: &Running) {
+    let card = "GET /.well-known/agent-card.json HTTP/1.1\r\nhost: localhost\r\n\r\n";
+    for _ in 0..2 {
+        read_to_close(dial(server.address, card).await).await;
+    }
 }
 
 #[tokio::test]
@@ -121,7 +130,7 @@ async fn a_quiet_stream_is_neither_idle_nor_stalled() {
     events.send(event("first")).unwrap();
     let mut socket = dial(server.address, SUBSCRIBE).await;
     read_until(&mut socket, "first").await;
-    sleep(4 * SHORT).await;
+    outlast_an_idle_connection(&server).await;
     events.send(event("second")).unwrap();
     read_until(&mut socket, "second").await;
 }
@@ -173,12 +182,7 @@ async fn a_grpc_caller_past_the_limit_gets_in_once_there_is_room() {
     let refusal = client.send_message("hi").await.unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Unavailable);
     drop(first);
-    let retrying = async {
-        while client.send_message("hi").await.is_err() {
-            sleep(SHORT / 10).await;
-        }
-    };
-    timeout(PATIENCE, retrying).await.unwrap();
+    until(async || client.send_message("hi").await.is_ok()).await;
 }
 
 #[tokio::test]
@@ -194,7 +198,7 @@ async fn a_grpc_client_outlives_the_idle_close_of_its_connection() {
     let client = server.client(AgentInterface::GRPC).await;
     for _ in 0..2 {
         assert_eq!(client.send_message("hi").await.unwrap().text(), "hi");
-        sleep(3 * SHORT).await;
+        outlast_an_idle_connection(&server).await;
     }
 }
 

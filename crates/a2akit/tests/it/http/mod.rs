@@ -1,6 +1,7 @@
 //! What is particular to serving over HTTP.
 
 mod agents;
+mod bodies;
 mod card;
 mod guard;
 mod jsonrpc;

@@ -232,6 +232,17 @@ pub(super) fn refused(status: u16, reason: &str) -> (u16, String) {
     (status, reason.to_owned())
 }
 
+/// Waits for something that gives no signal.
+pub(crate) async fn until(mut holds: impl AsyncFnMut() -> bool) {
+    let polling = async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    let waited = tokio::time::timeout(2 * PATIENCE, polling).await;
+    waited.expect("it never came about");
+}
+
 /// Opens a connection and writes `text` on it.
 pub(super) async fn dial(address: SocketAddr, text: &str) -> TcpStream {
     let mut socket = TcpStream::connect(address).await.unwrap();

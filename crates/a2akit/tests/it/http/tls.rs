@@ -1,6 +1,6 @@
-use a2akit::ClientCertificates;
 use a2akit::client::HttpClient;
 use a2akit::serve::{ConnectionLimits, Tls};
+use a2akit::{ClientCertificates, Fetch};
 
 use super::support::{BINDINGS, Running, SHORT, Scripted, dial, identity, read_to_close};
 
@@ -47,6 +47,44 @@ async fn every_binding_runs_over_tls_and_sees_a_verified_client() {
             .connect(&*server.url)
             .await
             .is_err()
+    );
+}
+
+#[tokio::test]
+async fn https_replies_have_hsts_except_for_localhost() {
+    let hsts = async |http: &HttpClient, url: String| {
+        let reply = http
+            .fetch(http::Request::get(url).body(Default::default()).unwrap())
+            .await;
+        reply
+            .unwrap()
+            .headers()
+            .get("strict-transport-security")
+            .cloned()
+    };
+    for (name, is_on, is_sent) in [
+        ("127.0.0.1", true, true),
+        ("127.0.0.1", false, false),
+        ("localhost", true, false),
+    ] {
+        let (chain, key, _) = identity(name);
+        let tls = Tls::from_pem(&chain, key).unwrap();
+        let tls = if is_on { tls } else { tls.without_hsts() };
+        let server = Running::start(Scripted::echo().serve().tls(tls)).await;
+        let http = HttpClient::builder()
+            .root_certificates(&chain)
+            .build()
+            .unwrap();
+        for path in ["/.well-known/agent-card.json", "/tasks", "/no/such/route"] {
+            let url = format!("https://{name}:{}{path}", server.address.port());
+            let expected = is_sent.then(|| "max-age=31536000".parse().unwrap());
+            assert_eq!(hsts(&http, url).await, expected, "{name}{path}");
+        }
+    }
+    let plain = Running::start(Scripted::echo().serve()).await;
+    assert_eq!(
+        hsts(&HttpClient::default(), format!("{}/tasks", plain.url)).await,
+        None
     );
 }
 

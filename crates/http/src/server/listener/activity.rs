@@ -14,6 +14,7 @@ use http_body::{Body, Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::ConnectionLimits;
+use super::unread::Unread;
 use crate::server::{Reply, ReplyBody};
 
 /// A write this small, such as the answer to an HTTP/2 ping, shows nothing about the replies.
@@ -32,6 +33,7 @@ pub(super) struct Activity {
     progressed: AtomicBool,
     http2: AtomicBool,
     refused_last: AtomicBool,
+    unread: Unread,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +45,13 @@ enum Phase {
 }
 
 impl Activity {
+    pub(super) fn new(unread: Unread) -> Self {
+        Self {
+            unread,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn begin(self: &Arc<Self>, version: Version) -> Exchange {
         self.exchanges.fetch_add(1, Relaxed);
         self.between_requests.store(true, Relaxed);
@@ -140,7 +149,12 @@ impl Body for TrackedBody {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
-        let frame = Pin::new(&mut self.body).poll_frame(cx);
+        let mut frame = Pin::new(&mut self.body).poll_frame(cx);
+        if let Poll::Ready(Some(Ok(frame))) = &mut frame
+            && let Some(piece) = frame.data_mut()
+        {
+            self.exchange.activity.unread.count(piece)?;
+        }
         self.exchange.set_backed_up(frame.is_ready());
         frame
     }

@@ -9,7 +9,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use a2akit_core::{ClientCertificates, Error, ErrorKind};
-use http::header::CONNECTION;
+use http::header::{CONNECTION, STRICT_TRANSPORT_SECURITY};
 use http::{HeaderValue, Version};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -19,6 +19,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 use super::activity::{Activity, Verdict, Watchdog};
+use super::unread::Unread;
 use super::wire::{Socket, Wire};
 use super::{ConnectionLimits, Listener};
 use crate::server::{Reply, refusal};
@@ -30,11 +31,14 @@ const BUFFER_BYTES: usize = 128 << 10;
 /// A caller that is only to be refused gets this long to ask.
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
 
+const HSTS: HeaderValue = HeaderValue::from_static("max-age=31536000");
+
 /// What all the connections of a listener share.
 pub(super) struct Acceptor<A> {
     answer: A,
     http: Builder<TokioExecutor>,
     limits: ConnectionLimits,
+    unread: Unread,
     /// Its sender is dropped when the listener stops.
     stopped: watch::Receiver<()>,
     #[cfg(feature = "tls")]
@@ -65,6 +69,7 @@ where
                 http.http1_only()
             },
             limits: listener.limits,
+            unread: Unread::new(listener.limits.max_unread_bytes),
             stopped,
             #[cfg(feature = "tls")]
             tls: listener.tls.clone(),
@@ -101,19 +106,26 @@ where
         limits: ConnectionLimits,
         refuse: bool,
     ) {
-        let activity = Arc::new(Activity::default());
+        let activity = Arc::new(Activity::new(self.unread.clone()));
         let service = service_fn(|mut request: http::Request<Incoming>| {
             let version = request.version();
             let exchange = activity.begin(version);
             if let Some(certificates) = &certificates {
                 request.extensions_mut().insert(certificates.clone());
             }
+            #[cfg(feature = "tls")]
+            let hsts = (self.tls.as_ref()).is_some_and(|tls| tls.sends_hsts(&request));
+            #[cfg(not(feature = "tls"))]
+            let hsts = false;
             let answer = (!refuse).then(|| (self.answer)(request, peer));
             async move {
-                let reply = match answer {
+                let mut reply = match answer {
                     Some(answer) => answer.await,
                     None => too_many_connections(version),
                 };
+                if hsts {
+                    (reply.headers_mut().entry(STRICT_TRANSPORT_SECURITY)).or_insert(HSTS);
+                }
                 Ok::<_, Infallible>(exchange.track(reply))
             }
         });

@@ -4,6 +4,7 @@ mod activity;
 mod connection;
 #[cfg(feature = "tls")]
 mod tls;
+mod unread;
 mod wire;
 
 use std::future::poll_fn;
@@ -45,6 +46,9 @@ pub struct ConnectionLimits {
     pub idle_timeout: Duration,
     /// The time that a caller may leave a reply unread; 120 s.
     pub stall_timeout: Duration,
+    /// The sum of the large replies and events that callers have yet to read; 512 MiB. Past it, a
+    /// reply of over 256 KiB is cut. Files in JSON do not count, being encoded as they leave.
+    pub max_unread_bytes: usize,
 }
 
 impl Default for ConnectionLimits {
@@ -54,6 +58,7 @@ impl Default for ConnectionLimits {
             header_timeout: Duration::from_secs(20),
             idle_timeout: Duration::from_secs(90),
             stall_timeout: Duration::from_secs(120),
+            max_unread_bytes: 512 << 20,
         }
     }
 }

@@ -17,10 +17,16 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
 use super::wire::Socket;
+use crate::server::addressed_host;
 
 /// A server's certificate and key, and whose client certificates it trusts.
+///
+/// Its replies have `Strict-Transport-Security` for a year, unless they are addressed to `localhost`.
 #[derive(Clone)]
-pub struct Tls(TlsAcceptor);
+pub struct Tls {
+    acceptor: TlsAcceptor,
+    hsts: bool,
+}
 
 impl Tls {
     /// From a certificate chain, leaf first, and its private key, both in PEM.
@@ -54,6 +60,19 @@ impl Tls {
         Self::build(chain.as_ref(), key.as_ref(), verifier)
     }
 
+    /// Sends no `Strict-Transport-Security`, which makes browsers use HTTPS on every port of the host.
+    pub fn without_hsts(mut self) -> Self {
+        self.hsts = false;
+        self
+    }
+
+    /// `localhost` is left alone, since a developer's other servers share the name.
+    pub(super) fn sends_hsts<B>(&self, request: &http::Request<B>) -> bool {
+        let host = addressed_host(request.uri(), request.headers()).unwrap_or_default();
+        let (name, _port) = host.split_once(':').unwrap_or((host, ""));
+        self.hsts && !name.eq_ignore_ascii_case("localhost")
+    }
+
     fn build(chain: &[u8], key: &[u8], clients: Arc<dyn ClientCertVerifier>) -> Result<Self> {
         let chain = certificates("the certificate chain", chain)?;
         // The parser's own message may quote a line of the key.
@@ -76,7 +95,7 @@ impl Tls {
         stream: TcpStream,
         time_limit: Duration,
     ) -> io::Result<(Socket, Option<ClientCertificates>)> {
-        let stream = tokio::time::timeout(time_limit, self.0.accept(stream)).await??;
+        let stream = tokio::time::timeout(time_limit, self.acceptor.accept(stream)).await??;
         let chain = stream.get_ref().1.peer_certificates().map(|chain| {
             ClientCertificates(
                 chain
@@ -93,7 +112,10 @@ impl Tls {
 impl From<ServerConfig> for Tls {
     fn from(mut config: ServerConfig) -> Self {
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-        Self(Arc::new(config).into())
+        Self {
+            acceptor: Arc::new(config).into(),
+            hsts: true,
+        }
     }
 }
 
