@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use a2akit_core::{Context, Error, ErrorKind, PushConfigId, Result};
+use a2akit_core::{Context, Error, ErrorKind, Result};
 use a2akit_store::Key;
 use tokio::time::Instant;
 
@@ -24,15 +24,16 @@ pub struct Ledger {
     tasks: Mutex<HashMap<Key, Held>>,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-enum Client {
+/// Whom limits are counted for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Client {
     Known(Arc<str>),
     Anonymous(Option<IpAddr>),
 }
 
 #[derive(Debug, Default)]
 struct Account {
-    held: [AtomicUsize; 3],
+    held: [AtomicUsize; 2],
     /// When the caller will have paid off the calls that it has made.
     even_at: Mutex<Option<Instant>>,
 }
@@ -44,23 +45,19 @@ pub enum Resource {
     Task,
     /// An open stream.
     Stream,
-    /// A webhook of a task that has not ended.
-    Hook,
 }
 
-/// One task, stream or webhook on a caller's account, until dropped.
+/// One task or stream on a caller's account, until dropped.
 #[derive(Debug)]
 pub struct Permit {
     account: Arc<Account>,
     resource: Resource,
 }
 
-/// What stays on callers' accounts until a task ends.
+/// A task that has waited for an answer. Until then its turn has the permit.
 #[derive(Debug)]
 struct Held {
-    /// The task's own permit, once it has waited for an answer. Until then its turn has it.
-    task: Option<Permit>,
-    hooks: Vec<(PushConfigId, Permit)>,
+    _permit: Permit,
     since: Instant,
     recheck_after: Duration,
 }
@@ -98,7 +95,6 @@ impl Ledger {
         let (limit, what) = match resource {
             Resource::Task => (self.limits.unfinished_tasks, "unfinished tasks"),
             Resource::Stream => (self.limits.streams, "open streams"),
-            Resource::Hook => (self.limits.push_configs, "push configs on unfinished tasks"),
         };
         let account = self.account(context);
         let held = account.held[resource as usize].fetch_add(1, Ordering::Relaxed);
@@ -111,40 +107,18 @@ impl Ledger {
         Ok(permit)
     }
 
-    /// `None` for a webhook that replaces one which is already counted.
-    pub(crate) fn acquire_hook(
-        &self,
-        key: &Key,
-        id: &PushConfigId,
-        context: &Context,
-    ) -> Result<Option<Permit>> {
-        let is_counted = (lock(&self.tasks).get(key))
-            .is_some_and(|held| held.hooks.iter().any(|(known, _)| known == id));
-        let permit = (!is_counted).then(|| self.acquire(Resource::Hook, context));
-        permit.transpose()
-    }
-
     /// Keeps a task on its caller's account while it waits for an answer.
     pub(crate) fn hold(&self, key: Key, permit: Permit) {
-        lock(&self.tasks).entry(key).or_default().task = Some(permit);
-    }
-
-    /// Keeps a webhook on its caller's account until it is deleted or its task ends.
-    pub(crate) fn hold_hook(&self, key: Key, id: PushConfigId, permit: Permit) {
-        let mut tasks = lock(&self.tasks);
-        let hooks = &mut tasks.entry(key).or_default().hooks;
-        hooks.retain(|(known, _)| *known != id);
-        hooks.push((id, permit));
+        let held = Held {
+            _permit: permit,
+            since: Instant::now(),
+            recheck_after: FIRST_RECHECK,
+        };
+        lock(&self.tasks).insert(key, held);
     }
 
     pub(crate) fn release(&self, key: &Key) {
         lock(&self.tasks).remove(key);
-    }
-
-    pub(crate) fn release_hook(&self, key: &Key, id: &PushConfigId) {
-        if let Some(held) = lock(&self.tasks).get_mut(key) {
-            held.hooks.retain(|(known, _)| known != id);
-        }
     }
 
     /// Forgets idle callers, and gives the held tasks that are due to be looked up.
@@ -163,21 +137,24 @@ impl Ledger {
     }
 
     fn account(&self, context: &Context) -> Arc<Account> {
-        let client = match &context.caller {
-            Some(caller) => Client::Known(caller.id.clone()),
-            None => Client::Anonymous(context.peer_network()),
-        };
+        let client = Client::of(context);
         lock(&self.accounts).entry(client).or_default().clone()
     }
 }
 
-impl Default for Held {
-    fn default() -> Self {
-        Self {
-            task: None,
-            hooks: Vec::new(),
-            since: Instant::now(),
-            recheck_after: FIRST_RECHECK,
+impl Client {
+    pub(crate) fn of(context: &Context) -> Self {
+        match &context.caller {
+            Some(caller) => Self::Known(caller.id.clone()),
+            None => Self::Anonymous(context.peer_network()),
+        }
+    }
+
+    /// The owner of a task, who if anonymous called from `network`.
+    pub(crate) fn owning(task: &Key, network: Option<IpAddr>) -> Self {
+        match task.scope.owner() {
+            "" => Self::Anonymous(network),
+            owner => Self::Known(owner.into()),
         }
     }
 }

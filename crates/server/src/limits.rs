@@ -20,8 +20,9 @@ pub struct Limits {
     pub unfinished_tasks: usize,
     /// Open streams for each caller. The default is 10,000.
     pub streams: usize,
-    /// Webhooks on unfinished tasks, for each caller. The default is 100,000.
-    pub push_configs: usize,
+    /// A caller with this many webhooks that are being retried, on tasks that are finished or not,
+    /// can add no more. The default is 50,000.
+    pub failing_webhooks: usize,
     /// Webhooks on each task, finished or not. The default is 16.
     pub push_configs_per_task: usize,
     /// Calls for each caller. The default is no limit.
@@ -62,7 +63,7 @@ impl Default for Limits {
         Self {
             unfinished_tasks: 50_000,
             streams: 10_000,
-            push_configs: 100_000,
+            failing_webhooks: 50_000,
             push_configs_per_task: 16,
             rate: None,
             task_bytes: 256 << 20,

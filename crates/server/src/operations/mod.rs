@@ -1,7 +1,6 @@
 //! The eleven operations.
 
 mod list;
-mod push_configs;
 mod send;
 mod tasks;
 
@@ -56,11 +55,18 @@ pub(crate) fn answer(
         Request::ListTasks(list) => boxed!(call.list_tasks(list).await),
         Request::CancelTask(cancel) => boxed!(call.cancel_task(cancel).await),
         Request::SubscribeToTask(subscribe) => boxed!(call.subscribe(subscribe).await),
-        Request::CreatePushConfig(config) => boxed!(call.create_push_config(config).await),
+        Request::CreatePushConfig(config) => {
+            boxed!(
+                runtime
+                    .webhooks()?
+                    .create(&call.scope, config, &call.context)
+                    .await
+            )
+        }
         Request::GetPushConfig(get) => boxed!(runtime.webhooks()?.get(&call.scope, get).await),
         Request::ListPushConfigs(list) => boxed!(runtime.webhooks()?.list(&call.scope, list).await),
         Request::DeletePushConfig(delete) => {
-            boxed!(call.delete_push_config(delete).await)
+            boxed!(runtime.webhooks()?.delete(&call.scope, delete).await)
         }
         Request::GetExtendedAgentCard(_) => boxed!(call.extended_card()),
     }

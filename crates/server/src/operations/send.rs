@@ -92,10 +92,6 @@ impl Call<'_> {
         let hook = config
             .map(|config| runtime.webhooks()?.inline_hook(config, &key, &self.context))
             .transpose()?;
-        let hook_permit = match &hook {
-            Some(hook) => runtime.ledger.acquire_hook(&key, &hook.id, &self.context)?,
-            None => None,
-        };
         let notes = Notes {
             asked: (settings.reruns > 0).then(|| asked.clone()),
             lineage: Lineage::incoming(&self.context.headers)?,
@@ -140,7 +136,7 @@ impl Call<'_> {
             events
         });
         let (reply, replied) = oneshot::channel();
-        (committer.hook, committer.hook_permit) = (hook, hook_permit);
+        committer.hook = hook;
         committer.message_id = original.as_ref().map(|sent| sent.message_id.clone());
         committer.caller = Some((follow.awaited, reply));
         let turn = Turn {

@@ -28,7 +28,6 @@ pub(crate) struct Committer {
     watch: Option<Watch>,
     /// These three go with the first commit.
     pub(crate) hook: Option<Hook>,
-    pub(crate) hook_permit: Option<Permit>,
     pub(crate) message_id: Option<MessageId>,
     pub(crate) permit: Option<Permit>,
     pub(crate) caller: Option<(Awaited, oneshot::Sender<Result<Reply>>)>,
@@ -62,7 +61,6 @@ impl Committer {
             holds_task: false,
             watch: None,
             hook: None,
-            hook_permit: None,
             message_id: None,
             permit: None,
             caller: None,
@@ -108,7 +106,7 @@ impl Committer {
         };
         self.tell(last_word);
         journal.close();
-        (self.watch, self.permit, self.hook_permit) = (None, None, None);
+        (self.watch, self.permit) = (None, None);
         false
     }
 
@@ -131,11 +129,6 @@ impl Committer {
         };
         if let Some(permit) = (self.permit).take_if(|_| batch.ending == Some(Standing::Waiting)) {
             runtime.ledger.hold(journal.key.clone(), permit);
-        }
-        if let (Some(hook), Some(permit)) = (&self.hook, self.hook_permit.take())
-            && !batch.state.is_terminal()
-        {
-            (runtime.ledger).hold_hook(journal.key.clone(), hook.id.clone(), permit);
         }
         Commit {
             key: journal.key.clone(),

@@ -1,5 +1,7 @@
 //! Managing a task's webhooks.
 
+use std::time::Duration;
+
 use a2akit_core::{
     Context, DeleteTaskPushNotificationConfigRequest, Error, ErrorKind,
     GetTaskPushNotificationConfigRequest, ListTaskPushNotificationConfigsRequest,
@@ -9,7 +11,9 @@ use a2akit_core::{
 use a2akit_store::{Hook, HookAdded, Key, Scope};
 
 use super::{Target, Webhooks};
+use crate::ledger::Client;
 use crate::operations::bad_token;
+use crate::sync::lock;
 
 /// A page token is this, then the id of the last config on its page.
 const TOKEN_PREFIX: &str = "after:";
@@ -22,6 +26,19 @@ impl Webhooks {
     pub fn not_supported() -> Error {
         let message = "this agent does not send push notifications";
         Error::new(ErrorKind::PushNotificationNotSupported, message)
+    }
+
+    /// Adds a config to a stored task, and gives it back as completed.
+    pub(crate) async fn create(
+        &self,
+        scope: &Scope,
+        mut config: TaskPushNotificationConfig,
+        context: &Context,
+    ) -> Result<Payload> {
+        let key = scope.key(&config.task_id);
+        let hook = self.new_hook(&mut config, &key, context)?;
+        self.put(&key, &hook).await?;
+        Ok(Payload::PushConfig(config))
     }
 
     /// Completes and checks a config that is to be [put](Self::put).
@@ -37,7 +54,7 @@ impl Webhooks {
     /// Adds a webhook to a stored task.
     pub async fn put(&self, key: &Key, hook: &Hook) -> Result<()> {
         match self.store.put_hook(key, hook, self.most_configs).await? {
-            HookAdded::Done => self.configs_changed(),
+            HookAdded::Done => self.config_changed(key, &hook.id),
             HookAdded::NoTask => return Err(Error::task_not_found(&key.id)),
             HookAdded::TooMany => return Err(self.too_many_hooks()),
         }
@@ -94,7 +111,7 @@ impl Webhooks {
         if !self.store.remove_hook(&key, &delete.id).await? {
             return Err(Error::task_not_found(&key.id));
         }
-        self.configs_changed();
+        self.config_changed(&key, &delete.id);
         Ok(Payload::Empty)
     }
 
@@ -137,6 +154,7 @@ impl Webhooks {
         path: &str,
         context: &Context,
     ) -> Result<Hook> {
+        self.check_failing(&Client::of(context))?;
         config.tenant = key.scope.tenant().to_owned();
         config.task_id = key.id.clone();
         if config.id.is_empty() {
@@ -147,6 +165,16 @@ impl Webhooks {
         (self.fetch.permits(target.request(path)?.uri()))
             .map_err(|refusal| Error::invalid_field(format!("{path}url"), refusal.message()))?;
         Ok(target.write())
+    }
+
+    fn check_failing(&self, caller: &Client) -> Result<()> {
+        let most = self.most_failing;
+        if lock(&self.failing).count(caller) < most {
+            return Ok(());
+        }
+        let message = format!("a caller with {most} webhooks that are failing may add no more");
+        let refusal = Error::new(ErrorKind::ResourceExhausted, message);
+        Err(refusal.with_retry_after(Duration::from_secs(5)))
     }
 
     async fn hooks(&self, key: &Key) -> Result<Vec<Hook>> {

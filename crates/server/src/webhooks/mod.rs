@@ -1,41 +1,46 @@
 //! Posting a task's events to its webhooks: in order, at least once, and off the task's own path.
 
 mod configs;
-mod receivers;
+mod failing;
+mod places;
 mod sender;
 mod target;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use a2akit_core::Fetch;
-use a2akit_store::Store;
+use a2akit_core::{Fetch, PushConfigId};
 use a2akit_store::writers::{LEASE, RENEWAL, SWEEP};
+use a2akit_store::{Key, Store};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
-use self::receivers::Receivers;
+use self::failing::Failing;
+use self::places::Places;
 use self::target::Target;
 use crate::Limits;
 use crate::observe::Meter;
+use crate::sync::lock;
 
-/// Each takes a connection. A dead receiver gives its place up at every failure.
-const SENDERS: u32 = 1024;
+/// Four for each [place](places), so that those which wait in vain do not hold up the queue.
+const SENDERS: u32 = 4096;
 const LEASED_AT_ONCE: usize = 128;
 
 /// The webhooks of the tasks in a store: their configs, and their delivery.
 pub struct Webhooks {
     store: Arc<dyn Store>,
     most_configs: usize,
+    most_failing: usize,
     retry_time: Duration,
     draining: AtomicBool,
     fetch: Arc<dyn Fetch>,
     meter: Meter,
     wake: Arc<Notify>,
     senders: Arc<Semaphore>,
-    receivers: Receivers,
+    places: Places,
+    failing: Mutex<Failing>,
     /// Moves when a config is replaced or deleted here, so that its sender looks before it posts.
     changes: AtomicU64,
 }
@@ -51,13 +56,15 @@ impl Webhooks {
         let webhooks = Arc::new(Self {
             store,
             most_configs: limits.push_configs_per_task,
+            most_failing: limits.failing_webhooks,
             retry_time: limits.webhook_retry_time,
             draining: false.into(),
             fetch: meter.sender(fetch),
             meter: meter.clone(),
             wake: Arc::default(),
             senders: Arc::new(Semaphore::new(SENDERS as usize)),
-            receivers: Receivers::default(),
+            places: Places::default(),
+            failing: Mutex::default(),
             changes: AtomicU64::new(0),
         });
         tokio::spawn(dispatch(Arc::downgrade(&webhooks)));
@@ -69,7 +76,8 @@ impl Webhooks {
         self.wake.notify_one();
     }
 
-    fn configs_changed(&self) {
+    fn config_changed(&self, key: &Key, id: &PushConfigId) {
+        lock(&self.failing).remove(key, id);
         self.changes.fetch_add(1, Ordering::Relaxed);
         self.wake();
     }
@@ -93,7 +101,7 @@ impl Webhooks {
 
     async fn start_senders(self: &Arc<Self>) -> usize {
         let room = self.senders.available_permits().min(LEASED_AT_ONCE);
-        let Ok(mut places) = self.senders.clone().try_acquire_many_owned(room as u32) else {
+        let Ok(mut permits) = self.senders.clone().try_acquire_many_owned(room as u32) else {
             return 0;
         };
         let token = fastrand::u64(..1 << 63);
@@ -102,10 +110,10 @@ impl Webhooks {
         let due = due.unwrap_or_default();
         let started = due.len();
         for delivery in due {
-            let (webhooks, place) = (self.clone(), places.split(1));
+            let (webhooks, permit) = (self.clone(), permits.split(1));
             tokio::spawn(async move {
                 let again_in = sender::deliver(&webhooks, delivery).await;
-                drop(place);
+                drop(permit);
                 // The sweep would be up to a second late, which only short waits would notice.
                 if let Some(wait) = again_in.filter(|wait| *wait < LEASE) {
                     tokio::time::sleep(wait).await;
@@ -131,6 +139,7 @@ async fn dispatch(webhooks: Weak<Webhooks>) {
         if webhooks.start_senders().await == LEASED_AT_ONCE {
             continue;
         }
+        lock(&webhooks.failing).tidy();
         let wake = webhooks.wake.clone();
         drop(webhooks);
         let _ = timeout(SWEEP, wake.notified()).await;

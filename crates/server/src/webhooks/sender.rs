@@ -12,9 +12,11 @@ use tokio::time::{Instant, timeout};
 
 use super::target::WriteTask;
 use super::{Target, Webhooks};
+use crate::ledger::Client;
 use crate::observe::Metric;
 use crate::runtime::current;
 use crate::subscription::is_published;
+use crate::sync::lock;
 
 /// How long a receiver has to answer.
 const POST_TIME: Duration = Duration::from_secs(15);
@@ -45,33 +47,45 @@ impl From<Error> for Halt {
 
 /// Posts until the webhook has caught up or fails, and says when it is next due, if it is.
 pub(super) async fn deliver(webhooks: &Webhooks, delivery: Delivery) -> Option<Duration> {
+    let is_retry = !delivery.waited.is_zero();
     let mut sender = Sender {
         webhooks,
         delivery,
         recorded_at: Instant::now(),
         changes_seen: webhooks.changes.load(Ordering::Relaxed),
     };
-    let wait = match sender.catch_up().await {
-        Ok(()) => Duration::ZERO,
-        Err(Halt::NotOurs) => return None,
-        Err(Halt::Failed(error)) => sender.put_off(&error).await?,
+    let target = Target::read(&sender.delivery.hook);
+    let network = target.as_ref().ok().and_then(|target| target.network);
+    let caller = Client::owning(&sender.delivery.key, network);
+    let wait = match sender.catch_up(target, &caller).await {
+        Ok(()) => Some(Duration::ZERO),
+        Err(Halt::NotOurs) => None,
+        Err(Halt::Failed(error)) => sender.put_off(&error).await,
     };
+    let (key, id) = (&sender.delivery.key, &sender.delivery.hook.id);
+    match wait.filter(|wait| !wait.is_zero()) {
+        Some(wait) => lock(&webhooks.failing).insert(key, id, caller, wait),
+        None if is_retry => lock(&webhooks.failing).remove(key, id),
+        None => {}
+    }
+    let wait = wait?;
     let seq = sender.record(wait, true).await.ok()?;
     (seq > sender.delivery.delivered).then_some(wait)
 }
 
 impl Sender<'_> {
-    async fn catch_up(&mut self) -> Result<(), Halt> {
-        let target = Target::read(&self.delivery.hook)?;
+    async fn catch_up(&mut self, target: Result<Target>, caller: &Client) -> Result<(), Halt> {
+        let (target, places) = (target?, &self.webhooks.places);
         let request = target.request("")?;
-        let _place = self.webhooks.receivers.enter(request.uri()).await?;
+        let _place = places.take(caller, request.uri()).await?;
         if let Some(write) = target.whole_task_writer()? {
-            return self.post_whole_task(&request, write).await;
+            return self.post_whole_task(&request, write, caller).await;
         }
         let (key, after) = (&self.delivery.key, self.delivery.delivered);
         let events = self.webhooks.store.read(key, after).await?;
         for event in events.ok_or(Halt::NotOurs)? {
             if is_published(&event) {
+                let _bulk = places.take_bulk(caller, event.weight()).await?;
                 self.post(&request, event.to_json().into()).await?;
             }
             self.delivery.delivered += 1;
@@ -83,13 +97,16 @@ impl Sender<'_> {
         &mut self,
         request: &Request<Bytes>,
         write: WriteTask,
+        caller: &Client,
     ) -> Result<(), Halt> {
         let record = self.webhooks.store.load(&self.delivery.key).await?;
         let record = record.ok_or(Halt::NotOurs)?;
         let seq = record.head.seq;
         let mut body = JsonWriter::default();
         current(record)?.with_task(|task| write(task, &mut body));
-        self.post(request, body.into_vec().into()).await?;
+        let body = body.into_vec();
+        let _bulk = self.webhooks.places.take_bulk(caller, body.len()).await?;
+        self.post(request, body.into()).await?;
         self.delivery.delivered = seq;
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! Where and how one webhook is posted.
 //!
-//! The stored form is a JSON object of `version`, `config` and `headers`. Every later release must
-//! read it.
+//! The stored form is a JSON object of `version`, `config`, `headers` and perhaps `network`. Every
+//! later release must read it.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use a2akit_core::{
     Context, Error, ErrorKind, HeadOnly, JsonWriter, Result, Task, TaskPushNotificationConfig,
@@ -24,16 +25,18 @@ const FIELD_BYTES: usize = 8 << 10;
 
 pub(super) type WriteTask = fn(&Task, &mut JsonWriter);
 
-pub(crate) struct Target {
-    pub(crate) config: TaskPushNotificationConfig,
+pub(super) struct Target {
+    pub(super) config: TaskPushNotificationConfig,
     /// The protocol version that the config was made in.
     version: Version,
     /// The W3C trace context of the call that made the config, which goes with every post.
     headers: BTreeMap<String, String>,
+    /// Where an anonymous caller made the config from.
+    pub(super) network: Option<IpAddr>,
 }
 
 impl Target {
-    pub(crate) fn new(config: TaskPushNotificationConfig, context: &Context) -> Self {
+    pub(super) fn new(config: TaskPushNotificationConfig, context: &Context) -> Self {
         let lineage = Lineage::incoming(&context.headers).unwrap_or_default();
         let mut trace = HeaderMap::new();
         (lineage.link(&tracing::Span::none()).unwrap_or(lineage)).write_trace(&mut trace);
@@ -45,10 +48,11 @@ impl Target {
             config,
             version: context.version,
             headers: trace.iter().filter_map(traced).collect(),
+            network: context.peer_network().filter(|_| context.caller.is_none()),
         }
     }
 
-    pub(crate) fn read(hook: &Hook) -> Result<Self> {
+    pub(super) fn read(hook: &Hook) -> Result<Self> {
         // A parser's own message could quote a secret.
         let unreadable = |_| Error::internal("a stored webhook is unreadable");
         let stored: Value = serde_json::from_slice(&hook.settings).map_err(unreadable)?;
@@ -56,12 +60,17 @@ impl Target {
             config: Deserialize::deserialize(&stored["config"]).map_err(unreadable)?,
             version: stored["version"].as_str().unwrap_or_default().parse()?,
             headers: Deserialize::deserialize(&stored["headers"]).map_err(unreadable)?,
+            network: Deserialize::deserialize(&stored["network"]).map_err(unreadable)?,
         })
     }
 
-    pub(crate) fn write(&self) -> Hook {
+    pub(super) fn write(&self) -> Hook {
         let version = self.version.to_string();
-        let stored = json!({"version": version, "config": self.config, "headers": self.headers});
+        let mut stored =
+            json!({"version": version, "config": self.config, "headers": self.headers});
+        if let Some(network) = self.network {
+            stored["network"] = json!(network);
+        }
         Hook {
             id: self.config.id.clone(),
             settings: Bytes::copy_from_slice(stored.to_string().as_bytes()),

@@ -1,9 +1,11 @@
 //! Delivering webhooks to receivers that fail.
 
 use a2akit_core::{
-    AuthenticationInfo, DeleteTaskPushNotificationConfigRequest, Message, Request, TaskState,
+    AuthenticationInfo, DeleteTaskPushNotificationConfigRequest, ErrorKind, Message, Part, Request,
+    SendMessageRequest, TaskState,
 };
 use a2akit_server::{Limits, demo};
+use a2akit_store::MemoryStore;
 use tokio::time::{Instant, sleep};
 
 use crate::link::Database;
@@ -91,20 +93,105 @@ async fn a_silent_receiver_delays_neither_the_task_nor_another_webhook() {
     assert!(receiver.posts().iter().all(|post| post.at == began));
 }
 
+/// A message whose webhook goes to a port that never answers.
+fn unheard(message: impl Into<Message>, port: usize) -> SendMessageRequest {
+    let (mut request, mut silent) = (hooked(message), config("silent"));
+    silent.url = format!("http://127.0.0.1:{port}/silent");
+    (request.configuration.as_mut().unwrap()).task_push_notification_config = Some(silent);
+    request
+}
+
+fn anonymous(user: &User, address: &str) -> User {
+    let mut user = user.clone();
+    user.context.peer = Some(address.parse().unwrap());
+    user
+}
+
 #[tokio::test(start_paused = true)]
-async fn a_silent_receiver_with_many_webhooks_leaves_room_for_others() {
+async fn silent_receivers_leave_room_for_their_callers_other_receivers() {
     let receiver = Receiver::answering(|_| 200);
     let user = posting_to(&receiver);
-    for _ in 0..1100 {
-        let (mut request, mut silent) = (hooked("hi"), config("silent"));
-        silent.url = "http://127.0.0.1:9/silent".into();
-        (request.configuration.as_mut().unwrap()).task_push_notification_config = Some(silent);
-        user.send(request).await.unwrap();
+    for n in 0..2400 {
+        user.send(unheard("hi", 1 + n / 300)).await.unwrap();
     }
     sleep(seconds(1)).await;
     user.send(hooked("hi")).await.unwrap();
-    sleep(seconds(2)).await;
+    sleep(seconds(1)).await;
     assert_eq!(receiver.outline(), "Submitted Working hi Completed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn any_number_of_silent_receivers_leaves_room_for_other_callers() {
+    let receiver = Receiver::answering(|_| 200);
+    let user = posting_to(&receiver);
+    for careless in [user.named("careless"), anonymous(&user, "192.0.2.1:1")] {
+        for n in 0..3000 {
+            careless.send(unheard("hi", 1 + n)).await.unwrap();
+        }
+    }
+    for other in [user.named("other"), anonymous(&user, "192.0.2.2:1")] {
+        let before = receiver.posts().len();
+        other.send(hooked("hi")).await.unwrap();
+        sleep(seconds(2)).await;
+        assert_eq!(receiver.posts().len(), before + 4);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_callers_large_posts_take_only_so_much_memory() {
+    let receiver = Receiver::answering(|_| 200);
+    let server = demo::builder().store(MemoryStore::with_capacity(usize::MAX));
+    let user = User::of(server.webhooks(receiver.clone()).build());
+    let large = || Message::user(vec!["hi".into(), Part::raw(vec![0; 1 << 20])]);
+    for _ in 0..128 {
+        user.send(unheard(large(), 9)).await.unwrap();
+    }
+    sleep(seconds(1)).await;
+    user.send(hooked(large())).await.unwrap();
+    sleep(seconds(5)).await;
+    assert_eq!(receiver.posts().len(), 0);
+    for (sender, message) in [(user.named("other"), large()), (user, "hi".into())] {
+        let before = receiver.posts().len();
+        sender.send(hooked(message)).await.unwrap();
+        sleep(seconds(1)).await;
+        assert_eq!(receiver.posts().len(), before + 4);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn failing_webhooks_count_against_their_caller_though_their_tasks_have_ended() {
+    let receiver = Receiver::answering(|earlier| if earlier < 20 { 503 } else { 200 });
+    let mut limits = Limits::default();
+    limits.failing_webhooks = 2;
+    let user = User::of((demo::builder().webhooks(receiver).limits(limits)).build());
+    let user = anonymous(&user, "192.0.2.1:1");
+    let add = async || {
+        let sent = user.send(hooked("hi")).await;
+        sleep(seconds(1)).await;
+        sent
+    };
+    let first = add().await.unwrap();
+    add().await.unwrap();
+    let refusal = add().await.unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::ResourceExhausted);
+    assert!(refusal.retry_after().is_some());
+    let mut late = config("late");
+    late.task_id = first.id.clone();
+    assert!(user.call(Request::CreatePushConfig(late)).await.is_err());
+    user.send("hi").await.expect("it has no webhook");
+    let other = anonymous(&user, "192.0.2.2:1");
+    other.send(hooked("hi")).await.unwrap();
+
+    let delete = DeleteTaskPushNotificationConfigRequest {
+        task_id: first.id,
+        id: "hook".into(),
+        ..Default::default()
+    };
+    user.call(Request::DeletePushConfig(delete)).await.unwrap();
+    add().await.expect("a deletion makes room");
+    add().await.unwrap_err();
+    sleep(seconds(50)).await;
+    add().await.expect("a delivery makes room");
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use a2akit::{
-    Client, Error, ErrorKind, Limits, Mount, Rate, Result, SendMessageConfiguration,
-    SendMessageRequest, SendMessageResponse, TaskId, demo,
-};
+use a2akit::{Error, ErrorKind, Limits, Mount, Rate, demo};
 
 use super::support::{Running, WAYS, builder, by_key, config, waiting_task, who};
 
@@ -22,19 +19,6 @@ fn assert_told_to_wait(error: Option<Error>, about: &str) -> Duration {
     assert_eq!(error.kind(), ErrorKind::ResourceExhausted, "{error}");
     assert!(error.message().contains(about), "{error}");
     error.retry_after().expect("it says when to try again")
-}
-
-async fn send_with_config(client: &Client, text: &str) -> Result<SendMessageResponse> {
-    let configuration = Some(SendMessageConfiguration {
-        task_push_notification_config: Some(config(&TaskId::default(), "inline")),
-        ..Default::default()
-    });
-    client
-        .send_message(SendMessageRequest {
-            configuration,
-            ..text.into()
-        })
-        .await
 }
 
 #[tokio::test]
@@ -110,45 +94,6 @@ async fn streams_are_counted_by_caller() {
         .finish()
         .await;
     assert_eq!(reply.unwrap().text(), "hi");
-}
-
-#[tokio::test]
-async fn push_configs_are_counted_by_caller_until_their_task_ends() {
-    let server = limited(|limits| limits.push_configs = 2).await;
-    for way in WAYS {
-        let (alice, bob) = (
-            server.client(way, "alice").await,
-            server.client(way, "bob").await,
-        );
-        let SendMessageResponse::Task(first) = send_with_config(&alice, "ask").await.unwrap()
-        else {
-            panic!("a question is a task");
-        };
-        let second = waiting_task(&alice).await.id;
-        let add = async |task, id| alice.create_push_config(config(task, id)).await;
-        add(&second, "a").await.unwrap();
-        assert_told_to_wait(add(&second, "b").await.err(), "push configs");
-        assert_told_to_wait(send_with_config(&alice, "ask").await.err(), "push configs");
-        add(&second, "a")
-            .await
-            .expect("a replacement takes no room");
-        for text in ["hi", "ping", "sleep 1"] {
-            send_with_config(&bob, text)
-                .await
-                .expect("an ended turn gives its room back");
-        }
-
-        alice.delete_push_config(&second, "a").await.unwrap();
-        add(&second, "b").await.expect("a deletion makes room");
-        alice.cancel_task(&first.id).await.unwrap();
-        for id in ["c", "d"] {
-            add(&first.id, id)
-                .await
-                .expect("an ended task's configs take no room");
-        }
-        add(&second, "c").await.expect("an ending makes room");
-        alice.cancel_task(&second).await.unwrap();
-    }
 }
 
 #[tokio::test]
