@@ -10,10 +10,9 @@ use clap::ValueEnum;
 use crate::crash::replica::Replica;
 use crate::shell;
 
-/// A server that needs more memory or CPU time than this is killed, and its part fails.
-const CAPS: [&str; 3] = ["--data=2147483648", "--cpu=3600", OPEN_FILES];
-/// Above the default limit on connections.
-const OPEN_FILES: &str = "--nofile=20000";
+/// A server or driver that needs more memory or CPU time than this is killed, and its part fails.
+/// The open files are above the default limit on connections.
+const CAPS: [&str; 3] = ["--data=2147483648", "--cpu=3600", "--nofile=20000"];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -80,7 +79,7 @@ impl Part {
         let sqlite = |name: &str| format!("sqlite:{}/{name}.db", directory.display());
         let (all, fewer) = (options.operations, options.operations / 20);
         let mix = |store: &str, operations: u64| {
-            programs.drive(store, directory, ["mix", &operations.to_string()])
+            programs.drive(store, &[], directory, ["mix", &operations.to_string()])
         };
         match self {
             Self::Memory => mix("memory", all),
@@ -92,12 +91,14 @@ impl Part {
                 let names = names.lines().filter(|name| name.contains(&options.trial));
                 let mut trials: Vec<_> = names.map(|name| (name, "memory".to_owned())).collect();
                 // Only a task's own limit stops it where the store has none.
-                if trials.last().is_some_and(|(name, _)| *name == "Endless") {
-                    trials.push(("Endless", sqlite("endless")));
+                if trials.iter().any(|(name, _)| *name == "Count/Endless") {
+                    trials.push(("Count/Endless", sqlite("endless")));
                 }
                 ensure!(!trials.is_empty(), "no trial has that name");
-                trials.retain(|(name, store)| {
-                    let outcome = programs.drive(store, directory, ["trial", name]);
+                trials.retain(|(line, store)| {
+                    let mut words = line.split(' ');
+                    let (name, flags) = (words.next().unwrap_or_default(), Vec::from_iter(words));
+                    let outcome = programs.drive(store, &flags, directory, ["trial", name]);
                     (outcome.inspect_err(|error| println!("  {name} FAILED: {error:#}"))).is_err()
                 });
                 ensure!(trials.is_empty(), "{} trials", trials.len());
@@ -128,14 +129,14 @@ impl Programs {
 
     fn driver(&self) -> Command {
         let mut command = Command::new("prlimit");
-        command.arg(OPEN_FILES).arg(&self.driver);
+        command.args(CAPS).arg(&self.driver);
         command.env_remove("RUST_BACKTRACE");
         command
     }
 
     /// Runs a job of the driver's against a fresh server.
-    fn drive(&self, store: &str, directory: &Path, job: [&str; 2]) -> Result<()> {
-        let mut server = Replica::start(&self.a2akit, store, directory)?;
+    fn drive(&self, store: &str, flags: &[&str], directory: &Path, job: [&str; 2]) -> Result<()> {
+        let mut server = Replica::start(&self.a2akit, store, flags, directory)?;
         let (port, pid) = (server.address.port().to_string(), server.pid()?.to_string());
         shell::run(Command::new("prlimit").args(["--pid", &pid]).args(CAPS))?;
         let outcome = shell::run(self.driver().args(job).args([port, pid]));

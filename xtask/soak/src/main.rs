@@ -24,7 +24,7 @@ enum Job {
     },
     /// Mixed operations on a server in this process, where its spawned tasks can be counted.
     Embedded { operations: u64 },
-    /// Print the names of the trials.
+    /// Print the name of each trial, and its server's flags.
     Trials,
     /// Try one limit on a fresh demo server.
     Trial {
@@ -64,7 +64,7 @@ fn main() -> Result<()> {
             callers.block_on(mix::run(address, operations, gauges))
         }
         Job::Trials => {
-            limits::names().for_each(|name| println!("{name}"));
+            limits::list().for_each(|line| println!("{line}"));
             Ok(())
         }
         Job::Trial { name, server } => {

@@ -83,7 +83,7 @@ impl Scenario {
             Self::Database => (2, rounds.div_ceil(20)),
             Self::Replicas => (3, rounds.div_ceil(10)),
         };
-        let start = |_| Replica::start(program, &store, directory.path());
+        let start = |_| Replica::start(program, &store, &[], directory.path());
         let mut replicas = (0..replicas).map(start).collect::<Result<Vec<_>>>()?;
         let receiver = Receiver::start()?;
         let callers = Callers::start(&replicas, &receiver.url())?;

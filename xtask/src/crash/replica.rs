@@ -23,13 +23,19 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    pub(crate) fn start(program: &Path, store: &str, directory: &Path) -> Result<Self> {
+    pub(crate) fn start(
+        program: &Path,
+        store: &str,
+        flags: &[&str],
+        directory: &Path,
+    ) -> Result<Self> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()?));
         let log = directory.join(format!("{}.log", address.port()));
         let mut command = Command::new(program);
         command
             .args(["server", "--demo", "--allow-webhooks-to=127.0.0.1"])
             .arg(format!("--listen={address}"))
+            .args(flags)
             .env("A2AKIT_STORE", store)
             .env_remove("RUST_BACKTRACE")
             .stdout(Stdio::piped())

@@ -75,9 +75,7 @@ impl Shape {
         }
         if let Some(size) = under {
             let reply = wire.send(address, self.post(wire, size)?).await?;
-            let is_task = reply.starts_with("200 [0]")
-                || reply.starts_with("200 []") && reply.contains("contextId");
-            ensure!(is_task, "{size} got {reply:?}");
+            ensure!(is_task(&reply), "{size} got {reply:?}");
         }
         Ok(())
     }
@@ -196,14 +194,34 @@ impl Draft {
     }
 }
 
+pub(super) fn is_task(reply: &str) -> bool {
+    reply.starts_with("200 [0]") || reply.starts_with("200 []") && reply.contains("contextId")
+}
+
+/// A short message, followed by mebibytes that the server reads and then skips.
+pub(super) fn padded(wire: Wire, padding: usize) -> Post {
+    let mut params = Draft::new(wire).params();
+    if wire.is_grpc() {
+        params.extend(field_head(15, padding << 20));
+    }
+    Post {
+        params,
+        padding,
+        ..Post::default()
+    }
+}
+
 /// A protobuf field that has a length.
-fn field(number: u8, value: &[u8]) -> Vec<u8> {
-    let (mut bytes, mut length) = (vec![number << 3 | 2], value.len());
+pub(super) fn field(number: u8, value: &[u8]) -> Vec<u8> {
+    [&field_head(number, value.len()), value].concat()
+}
+
+fn field_head(number: u8, mut length: usize) -> Vec<u8> {
+    let mut bytes = vec![number << 3 | 2];
     while length >= 0x80 {
         bytes.push(length as u8 | 0x80);
         length >>= 7;
     }
     bytes.push(length as u8);
-    bytes.extend_from_slice(value);
     bytes
 }

@@ -1,28 +1,37 @@
 //! The limits on how much is held at once.
 
-use std::net::SocketAddr;
+use std::future::{pending, ready};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::{Duration, Instant};
 
+use a2akit::http::server::{Listener, refusal};
 use a2akit::serve::ConnectionLimits;
 use a2akit::store::MemoryStore;
-use a2akit::{Client, ErrorKind, Limits, Message, Request, TaskId, TaskState};
+use a2akit::{Client, Error, ErrorKind, Limits, Message, Request, TaskId, TaskState};
 use anyhow::{Result, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::io::AsyncReadExt;
 
+use super::crowds;
+use super::waits::{dial, get};
 use crate::calls::{LONG_JOB, at_once, begin, closed_port, eventually, open, task, webhook};
 
-/// Three times the memory store.
-pub(super) const MOST_MEBIBYTES: u64 = 3 * (MemoryStore::DEFAULT_BYTES as u64 >> 20);
+/// Calls a second. The command allows a burst of twice as many.
+pub(super) const RATE: usize = 50;
 /// How many more are asked for once the limit is reached.
 const OVER: usize = 2000;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(super) enum Count {
     Connections,
+    Http2Streams,
+    UnreadReplies,
+    Rate,
     Streams,
     Tasks,
     PushConfigs,
+    FailingWebhooks,
+    SilentWebhooks,
     FullStore,
     /// An agent that streams without end, to a caller that does not read.
     Endless,
@@ -33,6 +42,9 @@ impl Count {
         let limits = Limits::default();
         match self {
             Self::Connections => connections(address).await,
+            Self::Http2Streams => crowds::http2_streams(client, address).await,
+            Self::UnreadReplies => crowds::unread_replies(client, address).await,
+            Self::Rate => rate(client).await,
             Self::Streams => {
                 let id = task(client, at_once(LONG_JOB, None)).await?.id;
                 let subscribe = |_| open(client, Request::SubscribeToTask((&id).into()));
@@ -44,6 +56,8 @@ impl Count {
                 cancel(client, &fill(limits.unfinished_tasks, ask).await?[..1]).await
             }
             Self::PushConfigs => push_configs(client, &limits).await,
+            Self::FailingWebhooks => failing_webhooks(client, limits.failing_webhooks).await,
+            Self::SilentWebhooks => silent_webhooks(client).await,
             Self::FullStore => full_store(client).await,
             Self::Endless => endless(client).await,
         }
@@ -78,11 +92,9 @@ async fn cancel(client: &Client, tasks: &[TaskId]) -> Result<()> {
 }
 
 async fn connections(address: SocketAddr) -> Result<()> {
-    let request =
-        format!("GET /tasks/none HTTP/1.1\r\nHost: {address}\r\nA2A-Version: 1.0\r\n\r\n");
+    let request = get(address, "none") + "\r\n";
     let visit = async |expected: &str| {
-        let (mut stream, mut status) = (TcpStream::connect(address).await?, [0; 12]);
-        stream.write_all(request.as_bytes()).await?;
+        let (mut stream, mut status) = (dial(address, &request).await?, [0; 12]);
         stream.read_exact(&mut status).await?;
         let status = String::from_utf8_lossy(&status);
         ensure!(status.ends_with(expected), "got {status}, not {expected}");
@@ -104,23 +116,88 @@ async fn connections(address: SocketAddr) -> Result<()> {
     eventually(async || visit("404").await.map(drop)).await
 }
 
+async fn rate(client: &Client) -> Result<()> {
+    let began = Instant::now();
+    let pings = |count| {
+        stream::iter(0..count)
+            .map(|_| client.send_message("ping"))
+            .buffered(32)
+    };
+    pings(2 * RATE).try_collect::<Vec<_>>().await?;
+    let over: Vec<_> = pings(OVER).collect().await;
+    let (passed, refused): (Vec<_>, _) = over.into_iter().partition(Result::is_ok);
+    let earned = (began.elapsed().as_secs_f64() * RATE as f64) as usize;
+    ensure!(
+        passed.len() <= earned && !refused.is_empty(),
+        "{} passed",
+        passed.len()
+    );
+    refused.into_iter().try_for_each(check_refused)
+}
+
 async fn push_configs(client: &Client, limits: &Limits) -> Result<()> {
     let port = closed_port()?;
-    let address = port.local_addr()?;
-    let add = async |task: &TaskId| {
-        let mut config = webhook(address);
-        config.task_id = task.clone();
-        client.create_push_config(config).await.map(drop)
-    };
-    let each = limits.push_configs_per_task;
-    let mut tasks = Vec::new();
-    for _ in 0..(limits.push_configs + OVER).div_ceil(each) {
-        tasks.push(task(client, "ask").await?.id);
+    let mut config = webhook(port.local_addr()?);
+    config.task_id = task(client, "ask").await?.id;
+    let add = |_| client.create_push_config(config.clone());
+    let added = fill(limits.push_configs_per_task, add).await?;
+    client
+        .delete_push_config(&config.task_id, &added[0].id)
+        .await?;
+    Ok(add(0).await.map(drop)?)
+}
+
+/// A webhook counts once its first post has failed, so some more than the limit get in.
+async fn failing_webhooks(client: &Client, limit: usize) -> Result<()> {
+    let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    let mut config = webhook(listener.local_addr());
+    config.id = "hook".into();
+    let away = Error::new(ErrorKind::Unavailable, "away").with_retry_after(Duration::from_hours(1));
+    tokio::spawn(listener.serve(move |_, _| ready(refusal(&away)), pending()));
+
+    let send = |_| task(client, at_once("hi", Some(config.clone())));
+    let sends = |count| stream::iter(0..count).map(send).buffered(8);
+    let mut tasks: Vec<_> = sends(limit).map_ok(|task| task.id).try_collect().await?;
+    while let Ok(task) = send(0).await {
+        tasks.push(task.id);
+        ensure!(tasks.len() < limit + limit / 2, "there is no end of them");
     }
-    fill(each, |_| add(&tasks[0])).await?;
-    fill(limits.push_configs - each, |n| add(&tasks[1 + n / each])).await?;
-    cancel(client, &tasks[..1]).await?;
-    eventually(async || Ok(add(&tasks[tasks.len() - 1]).await?)).await
+    (sends(OVER).collect::<Vec<_>>().await.into_iter()).try_for_each(check_refused)?;
+    for id in &tasks[limit - 1..] {
+        client.delete_push_config(id, &config.id).await?;
+    }
+    Ok(send(0).await.map(drop)?)
+}
+
+async fn silent_webhooks(client: &Client) -> Result<()> {
+    let mut silent = Vec::new();
+    for _ in 0..8 {
+        let port = closed_port()?.listen(1024)?;
+        for _ in 0..OVER / 4 {
+            task(client, at_once("hi", Some(webhook(port.local_addr()?)))).await?;
+        }
+        silent.push(port);
+    }
+    let (receiver, mut posts) = a2akit::webhooks::receiver("soak")?;
+    let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    let mut config = webhook(listener.local_addr());
+    config.token = "soak".into();
+    tokio::spawn(listener.serve(move |post, _| receiver.answer(post), pending()));
+    for _ in 0..20 {
+        let id = task(client, at_once("hi", Some(config.clone()))).await?.id;
+        let heard = async {
+            while posts
+                .next()
+                .await
+                .is_some_and(|post| post.is_ok_and(|post| post.task_id() != Some(&id)))
+            {
+            }
+        };
+        // Well short of the time after which a silent receiver gives its place up.
+        let late = tokio::time::timeout(Duration::from_secs(5), heard).await;
+        ensure!(late.is_ok(), "a working receiver was kept waiting");
+    }
+    Ok(())
 }
 
 async fn full_store(client: &Client) -> Result<()> {
@@ -147,7 +224,7 @@ async fn endless(client: &Client) -> Result<()> {
         ..Default::default()
     };
     eventually(async || {
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
         let page = client.list_tasks(list(TaskState::Failed)).await?;
         ensure!(page.total_size == 1, "it is still streaming");
         Ok(())

@@ -5,12 +5,16 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 use bytes::Bytes;
+use futures_util::future::{BoxFuture, OptionFuture};
+use futures_util::{FutureExt, StreamExt, stream};
 use http::{HeaderMap, HeaderValue, header};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::TcpStream;
+
+static SPACES: [u8; 1 << 20] = [b' '; 1 << 20];
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(super) enum Wire {
@@ -31,6 +35,8 @@ pub(super) struct Post {
     /// Whether the length is left unsaid.
     pub(super) chunked: bool,
     pub(super) headers: HeaderMap,
+    /// What the last mebibyte waits for.
+    pub(super) pause: Option<BoxFuture<'static, ()>>,
 }
 
 impl Wire {
@@ -44,11 +50,16 @@ impl Wire {
 
     /// Gives the statuses, and the start of the reply.
     pub(super) async fn send(self, address: SocketAddr, post: Post) -> Result<String> {
-        let padding = std::iter::repeat_n(Bytes::from(vec![b' '; 1 << 20]), post.padding);
+        let padding = std::iter::repeat_n(Bytes::from_static(&SPACES), post.padding);
         let body = self.frame(&post);
         let length = body.len() + (post.padding << 20);
-        let frames = std::iter::once(body.into()).chain(padding).map(Frame::data);
-        let body = StreamBody::new(futures_util::stream::iter(frames.map(Ok::<_, Infallible>)));
+        let (last, mut pause) = (post.padding, post.pause);
+        let pieces = stream::iter(std::iter::once(body.into()).chain(padding).enumerate());
+        let frames = pieces.then(move |(number, piece)| {
+            let pause = OptionFuture::from(pause.take_if(|_| number == last));
+            pause.map(|_| Ok::<_, Infallible>(Frame::data(piece)))
+        });
+        let body = StreamBody::new(frames);
 
         let mut request = http::Request::new(body);
         *request.method_mut() = http::Method::POST;
