@@ -42,7 +42,7 @@ pub use json::metadata::Metadata;
 pub use json::read::{from_json, from_json_seed};
 pub use json::value::Json;
 pub use json::writer::{JsonPieces, JsonWriter, ToJson};
-pub use origin::{Origin, Origins, http_url};
+pub use origin::{Origin, Origins, confidential_url, http_url};
 pub use types::card::*;
 pub use types::ids::*;
 pub use types::message::*;

@@ -57,6 +57,17 @@ pub fn http_url(text: &str) -> Result<Uri> {
     })
 }
 
+/// As [`http_url`], for a place that gives keys or takes secrets: it must be
+/// [confidential](Origin::is_confidential).
+pub fn confidential_url(text: &str) -> Result<Uri> {
+    let url = http_url(text)?;
+    if !text.parse::<Origin>()?.is_confidential() {
+        let message = "anyone on the way could read or replace what is sent: use https";
+        return Err(Error::new(ErrorKind::InvalidParams, message));
+    }
+    Ok(url)
+}
+
 impl Origin {
     /// The scheme, in lower case.
     pub fn scheme(&self) -> &str {

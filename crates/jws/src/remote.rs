@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use a2akit_core::{BoxFuture, Fetch, Origins, http_url};
+use a2akit_core::{BoxFuture, Fetch, Origins, confidential_url};
 use bytes::Bytes;
 use http::header::{ACCEPT, CACHE_CONTROL};
 use http::{HeaderMap, Uri};
@@ -61,7 +61,7 @@ struct Refresh {
 }
 
 impl RemoteKeySet {
-    /// The key set at `url`.
+    /// The key set at `url`, which must be HTTPS unless it is on loopback.
     pub fn new(url: &str, fetch: impl Fetch) -> Result<Self, KeyError> {
         Ok(Self::of(Source {
             url: parse_url(url)?,
@@ -287,7 +287,8 @@ impl fmt::Debug for LinkedKeySets {
 }
 
 fn parse_url(url: &str) -> Result<Uri, KeyError> {
-    http_url(url).map_err(|error| KeyError(format!("keys cannot be fetched from there: {error}")))
+    confidential_url(url)
+        .map_err(|error| KeyError(format!("keys cannot be fetched from there: {error}")))
 }
 
 fn lifetime(headers: &HeaderMap) -> Duration {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use a2akit_core::{Error, ErrorKind, Result, http_url};
+use a2akit_core::{Error, ErrorKind, Result, confidential_url, http_url};
 use tokio::time::{sleep, timeout};
 
 use super::oauth::{ERROR_CODE, OAuthClient, OAuthToken, lacking, seconds};
@@ -27,7 +27,7 @@ impl OAuthClient {
     /// Starts a sign-in at the server's device authorization endpoint.
     pub async fn device_login(&self, endpoint: &str) -> Result<DeviceLogin> {
         let scope = [("scope", self.scopes.as_deref().unwrap_or_default())];
-        let body = self.post(&http_url(endpoint)?, &scope).await?;
+        let body = self.post(&confidential_url(endpoint)?, &scope).await?;
         let text = |name: &str| {
             let text = body[name]
                 .as_str()

@@ -1,6 +1,6 @@
 //! Finding an authorization server's endpoints.
 
-use a2akit_core::{Fetch, Result, http_url};
+use a2akit_core::{Fetch, Result, confidential_url, http_url};
 use bytes::Bytes;
 use serde::Deserialize;
 
@@ -19,7 +19,7 @@ pub struct OAuthEndpoints {
 impl OAuthEndpoints {
     /// Reads the document at `url`. One that came by HTTPS must name only HTTPS endpoints.
     pub async fn discover(url: &str, fetch: &impl Fetch) -> Result<Self> {
-        let url = http_url(url)?;
+        let url = confidential_url(url)?;
         let document = exchange(fetch, http::Request::get(&url), Bytes::new()).await?;
         let endpoints = Self::deserialize(document).map_err(|_| lacking("a token endpoint"))?;
         for endpoint in endpoints

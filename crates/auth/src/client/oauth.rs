@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use a2akit_core::{Error, ErrorKind, Fetch, Result, http_url};
+use a2akit_core::{Error, ErrorKind, Fetch, Result, confidential_url};
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{StatusCode, Uri};
@@ -19,7 +19,7 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 /// A client of an OAuth 2.0 authorization server.
 ///
 /// The token URL is given here and never read from a card, since whoever wrote the card would get
-/// the secret.
+/// the secret. It must be HTTPS unless it is on loopback.
 #[derive(Clone)]
 pub struct OAuthClient {
     token_url: Uri,
@@ -57,7 +57,7 @@ impl OAuthClient {
     /// A client that can keep no secret, such as a command on a user's computer.
     pub fn public(token_url: &str, id: &str, fetch: impl Fetch) -> Result<Self> {
         Ok(Self {
-            token_url: http_url(token_url)?,
+            token_url: confidential_url(token_url)?,
             id: id.into(),
             secret: None,
             secret_in_body: false,

@@ -122,3 +122,19 @@ async fn an_answer_of_over_a_mebibyte_is_refused() {
     let error = client.client_credentials().await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::PayloadTooLarge);
 }
+
+#[tokio::test]
+async fn plain_http_is_for_loopback_alone() {
+    let (server, client) = script([json!({})]);
+    let at = |url| OAuthClient::new(url, "id", "secret", Arc::clone(&server));
+    assert!(at("http://127.0.0.1:1/token").is_ok());
+    let remote = "http://id.example.com/";
+    for error in [
+        at(remote).unwrap_err(),
+        client.device_login(remote).await.unwrap_err(),
+        OAuthEndpoints::discover(remote, &server).await.unwrap_err(),
+    ] {
+        assert!(error.message().contains("use https"), "{error}");
+    }
+    assert!(server.requests.lock().unwrap().is_empty());
+}

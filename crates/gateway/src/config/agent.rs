@@ -7,7 +7,7 @@ use a2akit::auth::{Credential, OAuthClient};
 use a2akit::client::{CardRef, HttpClient};
 use a2akit::jws::{Publisher, RemoteKeySet};
 use a2akit::v03::Flavor;
-use a2akit::{Origin, Origins, Result};
+use a2akit::{Origins, Result};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -180,12 +180,5 @@ pub(super) fn remote_keys(
     url: &Spanned<String>,
     http: &HttpClient,
 ) -> Result<RemoteKeySet> {
-    check_key_source(source, url)?;
     source.take(url, |url| RemoteKeySet::new(url, http.clone()))
-}
-
-pub(super) fn check_key_source(source: &Source, url: &Spanned<String>) -> Result<()> {
-    let origin = source.take(url, |url| url.parse::<Origin>())?;
-    let problem = "anyone could replace keys on their way: use https";
-    (origin.is_confidential().then_some(())).ok_or_else(|| source.mistake(url.span(), problem))
 }

@@ -10,7 +10,7 @@ use a2akit::serve::Tls;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::agent::{check_key_source, remote_keys};
+use super::agent::remote_keys;
 use super::source::{Secret, Source};
 use crate::admission::read_keys;
 
@@ -57,12 +57,9 @@ impl Issuer {
         }
         let http = HttpClient::default();
         match &self.jwks {
-            None => {
-                check_key_source(source, &self.issuer)?;
-                source.take(&self.issuer, |issuer| {
-                    Jwt::open_id_connect(issuer, audience, http)
-                })
-            }
+            None => source.take(&self.issuer, |issuer| {
+                Jwt::open_id_connect(issuer, audience, http)
+            }),
             Some(url) if url.get_ref().contains("://") => {
                 Ok(Jwt::new(issuer, audience, remote_keys(source, url, &http)?))
             }

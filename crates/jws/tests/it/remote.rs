@@ -227,3 +227,15 @@ async fn discovery_checks_the_issuer_and_refuses_a_downgrade() {
         );
     }
 }
+
+#[test]
+fn keys_come_by_plain_http_only_from_loopback() {
+    for (url, is_good) in [
+        ("http://localhost/k", true),
+        ("http://keys.example/k", false),
+    ] {
+        assert_eq!(RemoteKeySet::new(url, Host::default()).is_ok(), is_good);
+        let discovered = RemoteKeySet::discovered(url, url, Host::default());
+        assert_eq!(discovered.is_ok(), is_good);
+    }
+}
