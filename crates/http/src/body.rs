@@ -9,10 +9,6 @@ use a2akit_core::{BoxError, Error, ErrorKind, JsonPieces, JsonWriter, Result};
 use bytes::{Buf, BufMut, Bytes};
 use http_body::{Body, Frame, SizeHint};
 
-/// How many times what has arrived may be set aside for a stated length. The pages stay untouched
-/// until data comes.
-const TRUST: usize = 16;
-
 /// A body of known length, whose large files are encoded as they leave.
 #[derive(Clone, Debug, Default)]
 pub struct JsonBody(JsonPieces);
@@ -78,7 +74,7 @@ where
             return Ok(data.copy_to_bytes(length));
         }
         if length > whole.capacity() && stated >= length {
-            let believed = stated.min(length.saturating_mul(TRUST));
+            let believed = stated.min(most_set_aside(length));
             whole.reserve_exact(believed - whole.len());
         }
         whole.put(data);
@@ -95,6 +91,12 @@ pub fn json_text(body: &[u8]) -> Result<&str> {
             format!("the body is not UTF-8: {cause}"),
         )),
     }
+}
+
+/// A stated length is believed only in proportion to what has arrived. A body of up to 2 MiB
+/// usually gets its room in one step.
+fn most_set_aside(arrived: usize) -> usize {
+    (arrived.saturating_mul(16).min(2 << 20)).max(arrived.saturating_mul(4))
 }
 
 #[cold]

@@ -10,6 +10,9 @@ use super::base64;
 /// three, so that only the last piece is padded, and each piece stays in the processor's cache.
 const FILE_PIECE_BYTES: usize = 48 << 10;
 
+/// Escaping sets six times a text's length aside, so a longer text is escaped piece by piece.
+const TEXT_PIECE_BYTES: usize = 64 << 10;
+
 /// A value that can write itself as ProtoJSON.
 pub trait ToJson {
     /// Appends the value to `out`, with no whitespace or line break.
@@ -52,7 +55,27 @@ impl JsonWriter {
     /// Appends a quoted and escaped string.
     #[inline]
     pub fn string(&mut self, text: &str) {
+        if text.len() > TEXT_PIECE_BYTES {
+            return self.long_string(text);
+        }
         json_escape_simd::escape_into(text, &mut self.text);
+    }
+
+    #[cold]
+    fn long_string(&mut self, mut rest: &str) {
+        self.text.reserve(rest.len() + 7 * TEXT_PIECE_BYTES);
+        self.text.push(b'"');
+        while !rest.is_empty() {
+            let piece;
+            (piece, rest) = rest.split_at(rest.floor_char_boundary(TEXT_PIECE_BYTES));
+            // Each piece comes in quotes. The first lands on the last byte, which is then put back.
+            let place = self.text.len() - 1;
+            let last = self.text.remove(place);
+            json_escape_simd::escape_into(piece, &mut self.text);
+            self.text[place] = last;
+            self.text.pop();
+        }
+        self.text.push(b'"');
     }
 
     /// Appends bytes as a quoted base64 string.

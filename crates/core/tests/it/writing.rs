@@ -86,3 +86,13 @@ fn times_are_utc_with_zero_three_six_or_nine_decimals() {
     assert_eq!(at(1000), "2027-01-15T08:00:00.000001Z");
     assert_eq!(at(10), "2027-01-15T08:00:00.000000010Z");
 }
+
+#[test]
+fn a_long_text_is_escaped_in_little_more_room_than_it_takes() {
+    for unit in ["é€😀\"\\\n\u{1}x", "\"", "plain"] {
+        let text = unit.repeat((4 << 20) / unit.len());
+        let json = text.to_json();
+        assert!(json == serde_json::to_string(&text).unwrap());
+        assert!(json.capacity() < 3 * json.len());
+    }
+}
