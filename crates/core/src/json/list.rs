@@ -12,11 +12,6 @@ use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Seq
 
 use crate::MAX_LIST_ITEMS;
 
-/// What the lists of any document may take.
-const FREE_BYTES: usize = 32 << 20;
-/// What they may take beyond that, for each byte of the document. No task that we write as JSON
-/// comes to this, so a stored one always opens.
-const GROWTH: usize = 10;
 /// A `BTreeMap` allocates room for this many entries at a time.
 const NODE_ENTRIES: usize = 11;
 
@@ -36,9 +31,16 @@ pub fn in_proportion<T>(document_bytes: usize, read: impl FnOnce() -> T) -> T {
         }
     }
 
-    let room = FREE_BYTES.saturating_add(document_bytes.saturating_mul(GROWTH));
-    let _outer = Outer(ROOM.replace(room));
+    let _outer = Outer(ROOM.replace(room_for(document_bytes)));
     read()
+}
+
+/// A text that was streamed letter by letter takes under 20 times its protobuf, and by default a
+/// task stays under 320 MiB. No JSON that we write takes 10 times its size, so a stored task opens.
+#[inline]
+fn room_for(document_bytes: usize) -> usize {
+    let times = |factor: usize| document_bytes.saturating_mul(factor);
+    (times(20).saturating_add(32 << 20).min(320 << 20)).max(times(10))
 }
 
 /// Adds an item to a list that is being read [in proportion](in_proportion).
@@ -83,9 +85,9 @@ fn take_room<E: de::Error>(bytes: usize) -> Result<(), E> {
         usize::MAX => {}
         room if room >= bytes => ROOM.set(room - bytes),
         _ => {
-            return Err(E::custom(format_args!(
-                "has so many near-empty items that they would take over {GROWTH} times their size"
-            )));
+            return Err(E::custom(
+                "has too many near-empty items to be held in memory",
+            ));
         }
     }
     Ok(())

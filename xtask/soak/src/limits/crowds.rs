@@ -77,7 +77,7 @@ pub(super) async fn unread_replies(client: &Client, address: SocketAddr) -> Resu
     Ok(())
 }
 
-/// In raw frames, since a client would keep to the limit. Each call that fits sends only the prefix
+/// In raw frames, since a client would keep to the limit. Each call that fits sends only the start
 /// of a message, which claims the largest size.
 pub(super) async fn http2_streams(client: &Client, address: SocketAddr) -> Result<()> {
     const DATA: u8 = 0;
@@ -104,7 +104,13 @@ pub(super) async fn http2_streams(client: &Client, address: SocketAddr) -> Resul
         ("content-type", "application/grpc"),
     ];
     let head = head.map(literal).concat();
-    let prefix = [&[0][..], &(DEFAULT_MAX_MESSAGE_BYTES as u32).to_be_bytes()].concat();
+    // h2 takes a flood of frames under 256 bytes for an attack.
+    let start = [
+        &[0][..],
+        &(DEFAULT_MAX_MESSAGE_BYTES as u32).to_be_bytes(),
+        &[0; 256],
+    ]
+    .concat();
 
     let (from_server, mut to_server) = TcpStream::connect(address).await?.into_split();
     let sending = async {
@@ -115,7 +121,7 @@ pub(super) async fn http2_streams(client: &Client, address: SocketAddr) -> Resul
         for number in 0..2 * HTTP2_STREAMS {
             let mut call = frame(HEADERS, END_HEADERS, 2 * number + 1, &head);
             if number < HTTP2_STREAMS {
-                call.extend(frame(DATA, 0, 2 * number + 1, &prefix));
+                call.extend(frame(DATA, 0, 2 * number + 1, &start));
             }
             to_server.write_all(&call).await?;
         }

@@ -49,7 +49,7 @@ pub(crate) async fn run(name: &str, address: SocketAddr, server: &Process) -> Re
     let own = Process::watch(std::process::id())?;
     let (tried, most) = match trial {
         Trial::Body(..) => (server, bodies::MOST_MEBIBYTES),
-        Trial::Reply(..) => (&own, MOST_MEBIBYTES),
+        Trial::Reply(..) => (&own, replies::MOST_MEBIBYTES),
         _ => (server, MOST_MEBIBYTES),
     };
     let idle = tried.bytes("VmRSS")?;

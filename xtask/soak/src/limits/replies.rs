@@ -3,7 +3,9 @@
 use std::convert::Infallible;
 use std::future::{pending, ready};
 
-use a2akit::{AgentCard, AgentInterface, Agents, DEFAULT_MAX_MESSAGE_BYTES, ErrorKind};
+use a2akit::{
+    AgentCard, AgentInterface, Agents, DEFAULT_MAX_MESSAGE_BYTES, ErrorKind, Limits, Part,
+};
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use futures_util::stream;
@@ -14,6 +16,7 @@ use hyper::body::Frame;
 use super::bodies::field;
 use super::wire::Wire;
 
+pub(super) const MOST_MEBIBYTES: u64 = 1024;
 /// The largest reply, less its envelope.
 const ROOM: usize = DEFAULT_MAX_MESSAGE_BYTES - 400;
 
@@ -111,9 +114,10 @@ impl Reply {
 
     fn protobuf(self) -> Vec<u8> {
         let many = |item: Vec<u8>| item.repeat(ROOM / item.len());
+        let most_parts = Limits::default().task_bytes / size_of::<Part>();
         let task = |member| [field(1, b"t"), field(2, b"c"), member].concat();
         let message = match self {
-            Self::Words => task(field(4, &many(field(4, &field(1, b"word"))))),
+            Self::Words => task(field(4, &field(4, &field(1, b"a")).repeat(most_parts))),
             Self::Empty => task(many(field(5, b""))),
             Self::Data => task(field(4, &many(field(4, &field(4, &[1 << 3, 0]))))),
             Self::Letters => task(field(4, &many(field(6, b"a")))),

@@ -16,7 +16,7 @@ fn assert_refused<T>(read: a2akit::Result<T>) {
 fn near_empty_items_are_refused_however_they_nest() {
     let items = |item: &str, count: usize| vec![item; count].join(",");
     for list in ["history", "artifacts"] {
-        let task = format!(r#"{{"kind":"task","{list}":[{}]}}"#, items("{}", 500_000));
+        let task = format!(r#"{{"kind":"task","{list}":[{}]}}"#, items("{}", 800_000));
         assert_refused(from_json::<Task>(&task));
         assert_refused(v03::read_webhook(&task));
     }
@@ -26,7 +26,7 @@ fn near_empty_items_are_refused_however_they_nest() {
     );
     assert_refused(from_json::<AgentCard>(&format!(
         r#"{{"skills":[{}]}}"#,
-        items(&skill, 500)
+        items(&skill, 1000)
     )));
 
     let empty_message = [5 << 3 | 2, 0];
@@ -36,7 +36,7 @@ fn near_empty_items_are_refused_however_they_nest() {
         &[4 << 3 | 2, 2, 1 << 3 | 2, 0].repeat(30),
     ]
     .concat();
-    assert_refused(wire::decode::<Task>(&artifact.repeat(30_000).into()));
+    assert_refused(wire::decode::<Task>(&artifact.repeat(120_000).into()));
 }
 
 /// A stored task must open, so the shortest JSON of each item has to pay for its memory.
@@ -46,6 +46,7 @@ fn no_task_that_we_write_is_refused() {
         assert!(size_of::<T>() <= 10 * (item.to_json().len() + ",".len()));
     }
 
+    assert!(size_of::<Part>() <= 20 * wire::encode(&Part::text("a")).len() + 20 * 2);
     check(&String::new());
     check(&a2akit::TaskId::default());
     check(&Part::raw(Bytes::new()));
