@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2akit::http::server::BodyLimits;
 use a2akit::serve::ConnectionLimits;
@@ -12,15 +13,20 @@ use futures_util::{FutureExt, StreamExt, future};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::sync::{Barrier, watch};
+use tokio::time::timeout;
 
 use super::bodies::{is_task, padded};
 use super::waits::{LARGE_REPLY, dial, get, large_task, read_rest};
 use super::wire::Wire;
 use crate::calls::task;
 
+/// Four times the sum of bodies, since glibc keeps what the refused ones have freed.
+pub(super) const MOST_MEBIBYTES: u64 = 1024;
 /// How many large bodies are tried at once.
 const CROWD: usize = 100;
 const HTTP2_STREAMS: u32 = 8192;
+/// One more closes the connection.
+const REFUSALS: u32 = 1024;
 
 pub(super) async fn uploads(wire: Wire, client: &Client, address: SocketAddr) -> Result<()> {
     let fitting = BodyLimits::default().total_bytes / DEFAULT_MAX_MESSAGE_BYTES;
@@ -118,7 +124,7 @@ pub(super) async fn http2_streams(client: &Client, address: SocketAddr) -> Resul
             .write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
             .await?;
         to_server.write_all(&frame(SETTINGS, 0, 0, &[])).await?;
-        for number in 0..2 * HTTP2_STREAMS {
+        for number in 0..HTTP2_STREAMS + REFUSALS {
             let mut call = frame(HEADERS, END_HEADERS, 2 * number + 1, &head);
             if number < HTTP2_STREAMS {
                 call.extend(frame(DATA, 0, 2 * number + 1, &start));
@@ -130,7 +136,7 @@ pub(super) async fn http2_streams(client: &Client, address: SocketAddr) -> Resul
     let mut from_server = BufReader::new(from_server);
     let reading = async {
         let mut refused = 0;
-        while refused < HTTP2_STREAMS {
+        while refused < REFUSALS {
             let [a, b, c, kind] = from_server.read_u32().await?.to_be_bytes();
             let (_flags, stream) = (from_server.read_u8().await?, from_server.read_u32().await?);
             let mut payload = vec![0; u32::from_be_bytes([0, a, b, c]) as usize];
@@ -148,5 +154,14 @@ pub(super) async fn http2_streams(client: &Client, address: SocketAddr) -> Resul
         Ok(())
     };
     future::try_join(sending, reading).await?;
-    Ok(task(client, "a small one").await.map(drop)?)
+    task(client, "a small one").await?;
+
+    let far_over = HTTP2_STREAMS + REFUSALS..2 * HTTP2_STREAMS;
+    let calls = far_over.flat_map(|number| frame(HEADERS, END_HEADERS, 2 * number + 1, &head));
+    let _may_be_closed = to_server.write_all(&Vec::from_iter(calls)).await;
+    let mut rest = Vec::new();
+    // Short of the time-out of the calls that fit.
+    let closed = timeout(Duration::from_secs(10), from_server.read_to_end(&mut rest)).await;
+    ensure!(closed.is_ok(), "the connection is still open");
+    Ok(())
 }

@@ -49,6 +49,7 @@ pub(crate) async fn run(name: &str, address: SocketAddr, server: &Process) -> Re
     let own = Process::watch(std::process::id())?;
     let (tried, most) = match trial {
         Trial::Body(..) => (server, bodies::MOST_MEBIBYTES),
+        Trial::Uploads(_) => (server, crowds::MOST_MEBIBYTES),
         Trial::Reply(..) => (&own, replies::MOST_MEBIBYTES),
         _ => (server, MOST_MEBIBYTES),
     };
