@@ -57,10 +57,10 @@ impl Binding for JsonRpc {
         if incoming.method != Method::POST {
             return Err(status::method_not_allowed("POST"));
         }
-        let members = Members::read(incoming.body)?;
+        let mut members = Members::read(incoming.body)?;
         envelope.id = members.id()?.map(Box::from);
         let named = incoming.version(dialect.map(Dialect::version))?;
-        let method = members.method()?;
+        let method = members.take_method()?;
         let allows = |version| named.is_none_or(|named| named == version);
         let operation = Operation::from_name(&method).filter(|_| allows(Version::V1_0));
         let found = match (operation, members.params) {

@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use a2akit_core::json_support::Text;
 use a2akit_core::{Error, ErrorKind, MAX_ID_BYTES, Operation, Request, Result, from_json};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 /// The members of a request object, not yet checked.
 pub(super) struct Members<'a> {
-    jsonrpc: Option<&'a RawValue>,
+    /// This and the method are `None` unless they are strings.
+    jsonrpc: Option<Cow<'a, str>>,
     id: Option<&'a RawValue>,
-    method: Option<&'a RawValue>,
+    method: Option<Cow<'a, str>>,
     pub(super) params: Params<'a>,
 }
 
@@ -27,9 +29,9 @@ pub(super) enum Params<'a> {
 impl<'a> Members<'a> {
     /// Bad parameters are left unread, so that their error can carry the id and name the field.
     pub(super) fn read(body: &'a str) -> Result<Self> {
-        let pass = |read_params| {
+        let pass = |is_strict| {
             let mut reader = serde_json::Deserializer::from_str(body);
-            let members = reader.deserialize_map(Reader { read_params })?;
+            let members = reader.deserialize_map(Reader { is_strict })?;
             reader.end().map(|()| members)
         };
         pass(true).or_else(|_| pass(false).map_err(|cause| not_a_request(body, &cause)))
@@ -50,16 +52,27 @@ impl<'a> Members<'a> {
     }
 
     /// The method's name, if this is JSON-RPC 2.0.
-    pub(super) fn method(&self) -> Result<Cow<'a, str>> {
-        if self.jsonrpc.and_then(string).as_deref() != Some("2.0") {
+    pub(super) fn take_method(&mut self) -> Result<Cow<'a, str>> {
+        if self.jsonrpc.as_deref() != Some("2.0") {
             return Err(invalid("jsonrpc must be \"2.0\""));
         }
-        (self.method.and_then(string)).ok_or_else(|| invalid("method must be a string"))
+        (self.method.take()).ok_or_else(|| invalid("method must be a string"))
     }
 }
 
+/// A strict pass fails on a member of the wrong type, and a lenient one passes over it.
 struct Reader {
-    read_params: bool,
+    is_strict: bool,
+}
+
+impl Reader {
+    fn text<'de, A: MapAccess<'de>>(&self, map: &mut A) -> Result<Option<Cow<'de, str>>, A::Error> {
+        if self.is_strict {
+            return map.next_value().map(|Text(text)| Some(text));
+        }
+        let json: &RawValue = map.next_value()?;
+        Ok(serde_json::from_str(json.get()).ok().map(|Text(text)| text))
+    }
 }
 
 impl<'de> Visitor<'de> for Reader {
@@ -76,18 +89,17 @@ impl<'de> Visitor<'de> for Reader {
             method: None,
             params: Params::Unread("{}"),
         };
-        while let Some(key) = map.next_key()? {
-            match string(key).as_deref() {
-                Some("jsonrpc") => members.jsonrpc = Some(map.next_value()?),
-                Some("id") => members.id = Some(map.next_value()?),
+        let mut has_method = false;
+        while let Some(Text(key)) = map.next_key()? {
+            match &*key {
+                "jsonrpc" => members.jsonrpc = self.text(&mut map)?,
+                "id" => members.id = Some(map.next_value()?),
                 // A proxy that judged the first method must not see a second one run.
-                Some("method") if members.method.is_some() => {
-                    return Err(de::Error::duplicate_field("method"));
-                }
-                Some("method") => members.method = Some(map.next_value()?),
-                Some("params") => {
-                    let method = members.method.filter(|_| self.read_params).and_then(string);
-                    members.params = match method.and_then(|name| Operation::from_name(&name)) {
+                "method" if has_method => return Err(de::Error::duplicate_field("method")),
+                "method" => (members.method, has_method) = (self.text(&mut map)?, true),
+                "params" => {
+                    let method = members.method.as_deref().filter(|_| self.is_strict);
+                    members.params = match method.and_then(Operation::from_name) {
                         Some(operation) => Params::Read(map.next_value_seed(ParamsOf(operation))?),
                         None => {
                             let params: Option<&RawValue> = map.next_value()?;
@@ -110,14 +122,6 @@ impl<'de> DeserializeSeed<'de> for ParamsOf {
     fn deserialize<D: Deserializer<'de>>(self, params: D) -> Result<Request, D::Error> {
         Request::deserialize(self.0, params)
     }
-}
-
-fn string(json: &RawValue) -> Option<Cow<'_, str>> {
-    let inside = json.get().strip_prefix('"')?.strip_suffix('"')?;
-    if inside.bytes().any(|byte| byte == b'\\') {
-        return serde_json::from_str(json.get()).ok().map(Cow::Owned);
-    }
-    Some(Cow::Borrowed(inside))
 }
 
 #[cold]
