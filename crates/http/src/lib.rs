@@ -3,6 +3,10 @@
 mod body;
 #[cfg(feature = "client")]
 pub mod client;
+#[cfg(any(feature = "client", feature = "server"))]
+mod cohort;
+#[cfg(any(feature = "client", feature = "server"))]
+mod gate;
 #[cfg(feature = "server")]
 pub mod server;
 pub mod status;

@@ -5,8 +5,7 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use a2akit_core::{Error, ErrorKind, Result};
@@ -17,7 +16,8 @@ use hyper_util::rt::TokioIo;
 use tokio::time::{Instant, Sleep, sleep_until, timeout_at};
 
 use super::dial::{Dialer, Protocol, Socket, Target};
-use crate::JsonBody;
+use crate::gate::Gate;
+use crate::{JsonBody, cohort};
 
 /// How often in a row a connection is driven on its own wake-ups before other tasks get a turn.
 const ROUNDS: usize = 4;
@@ -27,8 +27,7 @@ pub(super) struct Link {
     sender: SendRequest<JsonBody>,
     /// `None` once it has closed.
     connection: Option<Connection<TokioIo<Socket>, JsonBody>>,
-    gate: Arc<Gate>,
-    gate_waker: Waker,
+    gate: Gate,
     /// Kept for the connection's life, since moving a timer later is nearly free and adding one
     /// is not.
     timer: Pin<Box<Sleep>>,
@@ -41,17 +40,6 @@ pub(super) struct Link {
 pub(super) struct Patience {
     pub(super) idle: Option<Duration>,
     deadline: Option<Instant>,
-}
-
-/// Passes a wake-up on only while the user of the connection is asleep. hyper's channels wake the
-/// other side at each step, and here both sides are one task.
-#[derive(Default)]
-struct Gate(Mutex<GateState>);
-
-#[derive(Default)]
-struct GateState {
-    sleeper: Option<Waker>,
-    woken: bool,
 }
 
 impl Link {
@@ -68,13 +56,11 @@ impl Link {
         };
         let handshake = http1::handshake(TokioIo::new(socket)).await;
         let (sender, connection) = handshake.map_err(|cause| target.unreachable(cause))?;
-        let gate = Arc::<Gate>::default();
         Ok(Box::new(Self {
             target: target.clone(),
             sender,
             connection: Some(connection),
-            gate_waker: gate.clone().into(),
-            gate,
+            gate: Gate::new(),
             timer: Box::pin(sleep_until(Instant::now())),
             expiry: None,
         }))
@@ -92,6 +78,10 @@ impl Link {
         patience: Patience,
     ) -> Result<Response<Incoming>> {
         let mut reply = pin!(self.sender.try_send_request(request));
+        cohort::note_write();
+        if cohort::is_crowded() {
+            cohort::give_way().await;
+        }
         let outcome = poll_fn(|cx| self.poll(cx, patience, |cx| reply.as_mut().poll(cx))).await?;
         outcome.map_err(|mut failure| match failure.take_message() {
             Some(_) => self.target.unreachable(failure.error()),
@@ -108,16 +98,14 @@ impl Link {
     ) -> Poll<Result<T>> {
         let unwatched = &mut Context::from_waker(Waker::noop());
         for _ in 0..ROUNDS {
-            *self.gate.state() = GateState::default();
+            self.gate.rise();
             self.drive();
             if let Poll::Ready(value) = wanted(unwatched) {
                 self.expiry = None;
                 return Poll::Ready(Ok(value));
             }
             self.watch_clock(patience)?;
-            let mut gate = self.gate.state();
-            if !gate.woken {
-                gate.sleeper = Some(cx.waker().clone());
+            if self.gate.try_sleep(cx) {
                 return Poll::Pending;
             }
         }
@@ -137,7 +125,7 @@ impl Link {
 
     /// hyper reports a failure to the request or body that is under way, so none is kept here.
     fn drive(&mut self) {
-        let cx = &mut Context::from_waker(&self.gate_waker);
+        let cx = &mut self.gate.context();
         if let Some(connection) = &mut self.connection
             && Pin::new(connection).poll(cx).is_ready()
         {
@@ -157,7 +145,7 @@ impl Link {
             expiry.inspect(|expiry| self.timer.as_mut().reset(*expiry));
             self.expiry = Some(expiry);
         }
-        let cx = &mut Context::from_waker(&self.gate_waker);
+        let cx = &mut self.gate.context();
         match self.expiry.flatten() {
             Some(_) if self.timer.as_mut().poll(cx).is_pending() => Ok(()),
             None => Ok(()),
@@ -175,28 +163,6 @@ impl Patience {
     pub(super) fn new(idle: Option<Duration>, total: Option<Duration>) -> Self {
         let deadline = total.and_then(|total| Instant::now().checked_add(total));
         Self { idle, deadline }
-    }
-}
-
-impl Gate {
-    fn state(&self) -> MutexGuard<'_, GateState> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Wake for Gate {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        let mut state = self.state();
-        state.woken = true;
-        let sleeper = state.sleeper.take();
-        drop(state);
-        if let Some(sleeper) = sleeper {
-            sleeper.wake();
-        }
     }
 }
 

@@ -5,10 +5,10 @@ use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use a2akit_core::{ClientCertificates, Error, ErrorKind};
+use a2akit_core::{BoxError, ClientCertificates, Error, ErrorKind};
 use http::header::{CONNECTION, STRICT_TRANSPORT_SECURITY};
 use http::{HeaderValue, Version};
 use hyper::body::Incoming;
@@ -22,6 +22,8 @@ use super::activity::{Activity, Verdict, Watchdog};
 use super::unread::Unread;
 use super::wire::{Socket, Wire};
 use super::{ConnectionLimits, Listener};
+use crate::cohort;
+use crate::gate::Gate;
 use crate::server::{Reply, refusal};
 
 /// The largest request head, and the most that hyper reads or queues at a time. A large file then
@@ -119,6 +121,10 @@ where
             let hsts = false;
             let answer = (!refuse).then(|| (self.answer)(request, peer));
             async move {
+                // Reading HTTP/2 is a stage of its own, which Tokio would follow with this task.
+                if version == Version::HTTP_2 && cohort::is_crowded() {
+                    cohort::give_way().await;
+                }
                 let mut reply = match answer {
                     Some(answer) => answer.await,
                     None => too_many_connections(version),
@@ -138,10 +144,10 @@ where
         let mut stopped = self.stopped.clone();
         let mut stopped = pin!(stopped.changed());
         let mut closing = false;
-        poll_fn(|cx| {
+        let advance = |cx: &mut Context<'_>| {
             let verdict = watchdog.poll(&activity, cx);
             if verdict == Poll::Ready(Verdict::Cut) {
-                return Poll::Ready(());
+                return Poll::Ready(Ok(()));
             }
             // HTTP/2 has no `Connection: close`, and its callers would retry here for ever.
             let is_spent = verdict.is_ready() || (refuse && activity.is_http2());
@@ -150,18 +156,43 @@ where
                 activity.forget_refusal();
                 connection.as_mut().graceful_shutdown();
             }
-            let ended = connection.as_mut().poll(cx);
-            let sent = wire.uncork(cx).map_err(Into::into);
-            match (ended, sent) {
-                (Poll::Ready(Err(cause)), _) | (_, Poll::Ready(Err(cause))) => {
-                    tracing::debug!(%cause, %peer, "a connection failed");
-                    Poll::Ready(())
-                }
-                (ended, _) => ended.map(drop),
-            }
-        })
-        .await;
+            connection.as_mut().poll(cx)
+        };
+        if let Err(cause) = pump(&wire, advance).await {
+            tracing::debug!(%cause, %peer, "a connection failed");
+        }
     }
+}
+
+/// Advances a connection until it ends, and sends what it writes: at once, or on a crowded thread
+/// after the other tasks that are ready.
+fn pump(
+    wire: &Wire,
+    mut advance: impl FnMut(&mut Context<'_>) -> Poll<Result<(), BoxError>>,
+) -> impl Future<Output = Result<(), BoxError>> {
+    let gate = Gate::new();
+    let mut has_given_way = false;
+    poll_fn(move |cx| {
+        let gated = &mut gate.context();
+        let mut ended = Poll::Pending;
+        if gate.rise() {
+            ended = advance(gated);
+        }
+        let is_first_try = !std::mem::take(&mut has_given_way);
+        if wire.take_news() && is_first_try && ended.is_pending() {
+            cohort::note_write();
+            if cohort::is_crowded() {
+                has_given_way = true;
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+        }
+        let _is_sent = wire.uncork(gated)?;
+        if ended.is_pending() && !gate.try_sleep(cx) {
+            cx.waker().wake_by_ref();
+        }
+        ended
+    })
 }
 
 fn too_many_connections(version: Version) -> Reply {

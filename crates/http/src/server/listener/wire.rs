@@ -1,4 +1,4 @@
-//! The socket as hyper sees it: watched, corked for HTTP/2, and closed without losing a reply.
+//! The socket as hyper sees it: watched, corked, and closed without losing a reply.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -11,6 +11,8 @@ use super::activity::Activity;
 
 /// Past this, copying costs more than the system call that it saves.
 const CORK_BYTES: usize = 32 << 10;
+/// Room for the frames of a small reply. It is given back after each, since most connections idle.
+const FIRST_CORK_BYTES: usize = 1024;
 
 pub(super) type Socket = Box<dyn Duplex>;
 
@@ -18,8 +20,9 @@ pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
-/// h2 flushes after nearly every frame. So on HTTP/2 small writes are held until the connection's
-/// task has done all it can and calls [`uncork`](Self::uncork). Only that task takes the lock.
+/// Small writes are held until the connection's task calls [`uncork`](Self::uncork): h2 flushes
+/// after nearly every frame, and the task may first [give way](crate::cohort). Only that task takes
+/// the lock.
 #[derive(Clone)]
 pub(super) struct Wire(Arc<Mutex<State>>);
 
@@ -27,6 +30,7 @@ struct State {
     socket: Socket,
     activity: Arc<Activity>,
     corked: Vec<u8>,
+    has_news: bool,
     shut_down: bool,
 }
 
@@ -36,13 +40,19 @@ impl Wire {
             socket,
             activity,
             corked: Vec::new(),
+            has_news: false,
             shut_down: false,
         })))
     }
 
+    /// Whether anything has been corked since this was last asked.
+    pub(super) fn take_news(&self) -> bool {
+        std::mem::take(&mut self.state().has_news)
+    }
+
     pub(super) fn uncork(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let mut state = self.state();
-        if !state.activity.is_http2() || state.shut_down {
+        if state.shut_down {
             return Poll::Ready(Ok(()));
         }
         ready!(state.write_corked(cx))?;
@@ -61,6 +71,7 @@ impl State {
             self.activity.note_write(&outcome);
             match ready!(outcome)? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                written if written == self.corked.len() => self.corked = Vec::new(),
                 written => drop(self.corked.drain(..written)),
             }
         }
@@ -110,15 +121,16 @@ impl AsyncWrite for Wire {
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let mut state = self.state();
-        if state.activity.is_http2() {
-            let length: usize = slices.iter().map(|slice| slice.len()).sum();
-            if state.corked.len() + length > CORK_BYTES {
-                ready!(state.write_corked(cx))?;
-            }
-            if length <= CORK_BYTES {
-                (slices.iter()).for_each(|slice| state.corked.extend_from_slice(slice));
-                return Poll::Ready(Ok(length));
-            }
+        let length: usize = slices.iter().map(|slice| slice.len()).sum();
+        if state.corked.len() + length > CORK_BYTES {
+            ready!(state.write_corked(cx))?;
+        }
+        if length <= CORK_BYTES {
+            state.has_news = true;
+            let least = FIRST_CORK_BYTES.saturating_sub(state.corked.len());
+            state.corked.reserve(length.max(least));
+            (slices.iter()).for_each(|slice| state.corked.extend_from_slice(slice));
+            return Poll::Ready(Ok(length));
         }
         let outcome = Pin::new(&mut state.socket).poll_write_vectored(cx, slices);
         state.activity.note_write(&outcome);
@@ -129,12 +141,8 @@ impl AsyncWrite for Wire {
         true
     }
 
-    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let mut state = self.state();
-        if state.activity.is_http2() {
-            return Poll::Ready(Ok(()));
-        }
-        Pin::new(&mut state.socket).poll_flush(cx)
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
