@@ -25,7 +25,7 @@ struct Budget {
 }
 
 /// The agent makes two of them: the chunk's text, and its list of parts.
-const FOR_EACH_CHUNK: f64 = 6.0;
+const FOR_EACH_CHUNK: f64 = 5.0;
 
 #[test]
 fn jsonrpc() {
@@ -72,7 +72,7 @@ fn grpc() {
     };
     let budget = Budget {
         direct_reply: 36,
-        echo: 45,
+        echo: 47,
     };
     check(a2akit::grpc::Service::new, request, budget);
 }
@@ -125,7 +125,7 @@ fn an_idle_stream_holds_little_beside_its_connection() {
     });
     let each = counted.bytes_current / 100;
     println!("an idle stream {each}");
-    assert!(each <= 7_500, "{each} bytes for each stream");
+    assert!(each <= 4_800, "{each} bytes for each stream");
 }
 
 #[test]

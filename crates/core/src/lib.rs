@@ -34,7 +34,7 @@ pub use call::context::{
 pub use call::event::{Event, EventStream};
 pub use call::request::{Operation, Request};
 pub use call::response::{Payload, Response, TaskPage};
-pub use call::snapshot::TaskSnapshot;
+pub use call::snapshot::{EncodedTask, TaskEncoding, TaskSnapshot};
 pub use call::{BoxFuture, Fetch, Handler, HeadOnly};
 pub use error::kind::ErrorKind;
 pub use error::{BoxError, ERROR_DOMAIN, Error, FieldViolation, Result};

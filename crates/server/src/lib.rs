@@ -23,8 +23,10 @@ mod builder;
 mod delegates;
 #[cfg(feature = "demo")]
 pub mod demo;
+mod flood;
 mod ledger;
 mod limits;
+mod members;
 mod notes;
 mod observe;
 mod operations;

@@ -3,22 +3,16 @@
 //! The stored form is a JSON object whose members are all optional, or nothing at all. Every later
 //! release must read it.
 
-use std::collections::BTreeMap;
-
-use a2akit_core::{Error, Metadata, Result, SendMessageConfiguration, SendMessageRequest};
+use a2akit_core::{Metadata, Result, SendMessageConfiguration, SendMessageRequest};
 use a2akit_trace::Lineage;
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use crate::delegates::Roster;
+use crate::members::Members;
 
 /// The lineage of a message that came with none, which is not worth storing.
 const PLAIN_LINEAGE: &str = "1";
-
-/// A caller's metadata is never made into a tree, which can be ninety times as large as its text.
-type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Notes {
@@ -61,23 +55,23 @@ impl Notes {
         if stored.is_empty() {
             return Ok(Self::default());
         }
-        let notes: Members<'_> = serde_json::from_slice(stored).map_err(Error::internal)?;
-        let lineage: Option<String> = member(&notes, "lineage")?;
+        let notes = Members::read(stored)?;
+        let lineage: Option<String> = notes.get("lineage")?;
         Ok(Self {
-            standing: match member::<Option<String>>(&notes, "standing")?.as_deref() {
+            standing: match notes.get::<Option<String>>("standing")?.as_deref() {
                 Some("waiting") => Standing::Waiting,
                 Some("handedBack") => Standing::HandedBack,
                 _ => Standing::Running,
             },
-            crashes: member(&notes, "crashes")?,
-            checkpoint: member(&notes, "checkpoint")?,
+            crashes: notes.get("crashes")?,
+            checkpoint: notes.get("checkpoint")?,
             lineage: Lineage::restore(lineage.as_deref().unwrap_or(PLAIN_LINEAGE)),
-            delegates: Roster::read(&member(&notes, "delegates")?),
-            cancels: member(&notes, "cancels")?,
+            delegates: Roster::read(&notes.get("delegates")?),
+            cancels: notes.get("cancels")?,
             asked: Some(Asked {
-                output_modes: member(&notes, "outputModes")?,
-                extension_uris: member(&notes, "extensions")?,
-                metadata: member(&notes, "metadata")?,
+                output_modes: notes.get("outputModes")?,
+                extension_uris: notes.get("extensions")?,
+                metadata: notes.get("metadata")?,
             }),
         })
     }
@@ -141,10 +135,4 @@ impl Asked {
             metadata: request.metadata.take(),
         }
     }
-}
-
-fn member<T: DeserializeOwned + Default>(notes: &Members<'_>, name: &str) -> Result<T> {
-    let text = notes.get(name).map_or("null", |value| value.get());
-    let member: Option<T> = serde_json::from_str(text).map_err(Error::internal)?;
-    Ok(member.unwrap_or_default())
 }

@@ -209,7 +209,7 @@ async fn take_over(runtime: Arc<Runtime>, due: Due) -> Result<()> {
     let asked = notes.asked.clone().unwrap_or_default();
     let journal = Journal::for_stored_task(key, assembly, notes, None, &runtime.settings.limits)?;
     let turn = Turn {
-        journal: Arc::new(journal),
+        journal,
         runtime,
         input: Box::new(Input {
             message,

@@ -117,7 +117,7 @@ impl Runtime {
         {
             tokio::spawn(tracing::Instrument::in_current_span(orphans.cancel()));
         }
-        let task = TaskSnapshot::encoded(self.load(key).await?.assemble()?.into_task());
+        let task = TaskSnapshot::encoded(self.load(key).await?.assemble()?.into_task(), None);
         commit.fence = Fence::At(head);
         commit.events.clear();
         commit.snapshot = Some(task.clone());

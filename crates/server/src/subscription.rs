@@ -1,7 +1,7 @@
 //! A reader's cursor into a task's log.
 
 use std::collections::VecDeque;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 
@@ -9,6 +9,7 @@ use a2akit_core::{BoxFuture, Error, Event, Result, StreamResponse, TaskSnapshot}
 use a2akit_store::{Head, Key, Listener, Store, Watch};
 use futures_core::Stream;
 
+use crate::flood::Flood;
 use crate::ledger::Permit;
 use crate::runtime::{Runtime, shutting_down};
 use crate::sync::{Membership, lock};
@@ -23,6 +24,7 @@ pub(crate) struct Subscription {
     inbox: Arc<Inbox>,
     ready: VecDeque<Event>,
     reading: Option<BoxFuture<'static, Result<Option<Vec<Event>>>>>,
+    flood: Flood,
     done: bool,
     hides_history: bool,
     permit: Option<Permit>,
@@ -60,6 +62,7 @@ impl Subscription {
             inbox,
             ready: VecDeque::new(),
             reading: None,
+            flood: Flood::default(),
             done: false,
         }
     }
@@ -99,7 +102,12 @@ impl Subscription {
             return Poll::Ready(Ok(()));
         }
         let mut queue = lock(&self.inbox.0);
-        if !queue.events.is_empty() {
+        if let Some(latest) = queue.events.back() {
+            if !latest.is_last() && self.flood.expects_more(queue.weight) {
+                // Polling this once asks for a wake-up after the other ready tasks have run.
+                let _ = pin!(tokio::task::yield_now()).poll(cx);
+                return Poll::Pending;
+            }
             std::mem::swap(&mut queue.events, &mut self.ready);
             queue.weight = 0;
         } else if queue.known > queue.position {

@@ -94,7 +94,7 @@ pub struct Record {
     pub state: TaskState,
     /// The latest snapshot.
     pub snapshot: TaskSnapshot,
-    /// The events since the snapshot.
+    /// The events since the snapshot, of which one may have [absorbed](Event::absorb) others.
     pub tail: Vec<Event>,
     /// The runtime's notes; empty if there are none.
     pub notes: Bytes,

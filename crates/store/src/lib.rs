@@ -45,8 +45,8 @@ pub trait Store: Outbox {
     /// The events that follow number `after`, in order: at least one if there are any, and as many
     /// as make a reasonable batch. `None` if there is no such task.
     ///
-    /// A store must keep the events that follow the snapshot, those that a webhook has yet to
-    /// deliver, and those that a [`Listener`] in any process still needs.
+    /// It must be able to give the events that a webhook has yet to deliver, and those that a
+    /// [`Listener`] in any process still needs.
     fn read<'a>(&'a self, key: &'a Key, after: u64) -> BoxFuture<'a, Result<Option<Vec<Event>>>>;
 
     /// A page of one scope's tasks, in descending order of [`Position`].

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, Uri};
 
-use crate::{Error, ErrorKind, Metadata, Result};
+use crate::{Error, ErrorKind, Metadata, Result, TaskEncoding};
 
 /// The header that names the protocol version.
 pub const VERSION_HEADER: HeaderName = HeaderName::from_static("a2a-version");
@@ -34,6 +34,8 @@ pub struct Context {
     pub version: Version,
     /// How long the caller will wait. It bounds the call, never the task.
     pub timeout: Option<Duration>,
+    /// How the binding sends a task, if not as JSON. A task that this call makes is kept that way.
+    pub task_encoding: Option<&'static TaskEncoding>,
 }
 
 impl Context {
@@ -48,6 +50,7 @@ impl Context {
             extensions,
             version: Version::V1_0,
             timeout: None,
+            task_encoding: None,
         }
     }
 

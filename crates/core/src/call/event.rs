@@ -14,6 +14,8 @@ use crate::{JsonWriter, Result, StreamResponse, ToJson};
 
 /// Larger events keep no copy of their JSON, which would double their memory.
 const CACHED_WEIGHT: usize = 16 << 10;
+/// Up to this weight, much of an event is its ids and its allocations.
+const SMALL_WEIGHT: usize = 1 << 10;
 
 /// A [`StreamResponse`] that is cheap to clone, and whose JSON all of its readers share.
 #[derive(Clone)]
@@ -47,6 +49,42 @@ impl Event {
     /// About how many bytes of memory the event takes.
     pub fn weight(&self) -> usize {
         self.0.weight
+    }
+
+    /// Whether all that the event does is to add a little content to an artifact.
+    pub fn is_small_chunk(&self) -> bool {
+        let StreamResponse::ArtifactUpdate(chunk) = &**self else {
+            return false;
+        };
+        let artifact = &chunk.artifact;
+        (chunk.append && self.weight() <= SMALL_WEIGHT)
+            && (chunk.metadata.is_none() && artifact.metadata.is_none())
+            && (artifact.name.is_empty() && artifact.description.is_empty())
+            && artifact.extensions.is_empty()
+    }
+
+    /// Takes in `next` if it is a [small chunk](Self::is_small_chunk) of this event's artifact, and
+    /// nobody shares this event. Applying the result is the same as applying both. Otherwise it
+    /// gives `next` back.
+    pub fn absorb(&mut self, next: Self) -> Option<Self> {
+        let (Some(shared), StreamResponse::ArtifactUpdate(chunk)) =
+            (Arc::get_mut(&mut self.0), &*next)
+        else {
+            return Some(next);
+        };
+        let StreamResponse::ArtifactUpdate(update) = &mut shared.value else {
+            return Some(next);
+        };
+        if !next.is_small_chunk() || chunk.artifact.artifact_id != update.artifact.artifact_id {
+            return Some(next);
+        }
+        update.last_chunk = chunk.last_chunk;
+        shared.weight += chunk.artifact.parts.heap_bytes();
+        shared.json.take();
+        if let StreamResponse::ArtifactUpdate(mut chunk) = next.into_inner() {
+            update.artifact.parts.append(&mut chunk.artifact.parts);
+        }
+        None
     }
 
     /// The value, cloned if it is shared.

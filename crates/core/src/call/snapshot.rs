@@ -1,5 +1,6 @@
 //! Tasks as stores keep them and replies share them.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -13,8 +14,8 @@ const ENCODED_WEIGHT: usize = 16 << 10;
 
 /// A task at one moment: cheap to clone, and to show with less history or no artifacts.
 ///
-/// A small task can be held as its JSON alone, in a third of the memory, and then a reply is a copy
-/// of those bytes.
+/// A small task can be held in one [encoding](TaskEncoding) alone, in a third of the memory, and
+/// then a reply in that encoding is a copy of those bytes.
 #[derive(Clone)]
 pub struct TaskSnapshot {
     /// At least one of the two forms is there.
@@ -24,33 +25,94 @@ pub struct TaskSnapshot {
     artifacts_shown: bool,
 }
 
-/// `{"id":…,` then `"artifacts":[…],` then `"history":[…],` with no closing brace.
+/// A form in which a small task can be held: JSON, or what the binding that it came by sends.
+#[derive(Debug)]
+pub struct TaskEncoding {
+    /// Encodes a task, unless something of it would be lost.
+    pub write: fn(&Task) -> Option<EncodedTask>,
+    /// Reads what `write` gave, with or without its artifacts and its history.
+    pub read: fn(Vec<u8>) -> Task,
+}
+
+/// A task's other members, then its artifacts, then its history.
+#[derive(Debug)]
+pub struct EncodedTask {
+    /// The three runs.
+    pub bytes: Arc<[u8]>,
+    /// Where the second starts.
+    pub artifacts_at: usize,
+    /// Where the third starts.
+    pub history_at: usize,
+}
+
+thread_local! {
+    /// Escaping a string reserves six times its length, which no per-thread cache of an allocator has.
+    static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
+/// Each member has a comma after it, and there is no closing brace.
+static JSON: TaskEncoding = TaskEncoding {
+    write: |task| {
+        let mut out = JsonWriter::default();
+        *out.buffer() = SCRATCH.take();
+        let (artifacts_at, history_at) = write_open(task, &task.artifacts, &task.history, &mut out);
+        let mut json = out.into_vec();
+        let bytes = json[..].into();
+        json.clear();
+        SCRATCH.set(json);
+        Some(EncodedTask {
+            bytes,
+            artifacts_at,
+            history_at,
+        })
+    },
+    read: |mut json| {
+        json.pop();
+        json.push(b'}');
+        let json = str::from_utf8(&json).expect("JSON is UTF-8");
+        from_json(json).expect("a task reads back as it was written")
+    },
+};
+
 #[derive(Clone)]
 struct Encoded {
-    json: Arc<[u8]>,
+    encoding: &'static TaskEncoding,
+    bytes: Arc<[u8]>,
     artifacts_at: u32,
     history_at: u32,
     messages: u32,
 }
 
 impl TaskSnapshot {
-    /// A snapshot that is likely to be stored: a small task is encoded now, once.
-    pub fn encoded(task: Task) -> Self {
-        let encoded = (task.weight() <= ENCODED_WEIGHT).then(|| {
-            let mut out = JsonWriter::with_capacity(2048);
-            let (artifacts_at, history_at) =
-                write_open(&task, &task.artifacts, &task.history, &mut out);
-            Encoded {
-                json: out.into_vec().into(),
-                artifacts_at: artifacts_at as u32,
-                history_at: history_at as u32,
+    /// A snapshot that is likely to be stored: a small task is encoded now, once, in the
+    /// `preferred` encoding or else as JSON.
+    pub fn encoded(task: Task, preferred: Option<&'static TaskEncoding>) -> Self {
+        let encode = |encoding: &'static TaskEncoding| {
+            let written = (encoding.write)(&task)?;
+            Some(Encoded {
+                encoding,
+                bytes: written.bytes,
+                artifacts_at: written.artifacts_at as u32,
+                history_at: written.history_at as u32,
                 messages: task.history.len() as u32,
-            }
-        });
+            })
+        };
+        let encoded = (task.weight() <= ENCODED_WEIGHT)
+            .then(|| preferred.and_then(encode).or_else(|| encode(&JSON)))
+            .flatten();
         Self {
             encoded,
             ..task.into()
         }
+    }
+
+    /// The task as shown, in two runs of bytes, if it is held in this encoding and no history has
+    /// to be cut short.
+    pub fn in_encoding(&self, encoding: &'static TaskEncoding) -> Option<[&[u8]; 2]> {
+        let encoded = self.encoded.as_ref()?;
+        let is_cut = (1..encoded.messages).contains(&self.history_shown);
+        (std::ptr::eq(encoded.encoding, encoding) && !is_cut)
+            .then(|| encoded.runs(self.artifacts_shown, self.history_shown > 0))
     }
 
     /// The same task in as little memory as it can take.
@@ -116,12 +178,12 @@ impl TaskSnapshot {
     /// About how many bytes of memory the snapshot holds. For a large task this walks its parts.
     pub fn weight(&self) -> usize {
         self.typed.as_ref().map_or(0, |task| task.weight())
-            + (self.encoded.as_ref()).map_or(0, |encoded| allocated(16 + encoded.json.len()))
+            + (self.encoded.as_ref()).map_or(0, |encoded| allocated(16 + encoded.bytes.len()))
     }
 
-    /// The length of the JSON, as far as it is known without writing it.
+    /// About the length of the JSON, as far as it is known without writing it.
     pub(crate) fn encoded_len(&self) -> usize {
-        (self.encoded.as_ref()).map_or(0, |encoded| encoded.json.len() + 1)
+        (self.encoded.as_ref()).map_or(0, |encoded| encoded.bytes.len() + 1)
     }
 }
 
@@ -138,9 +200,10 @@ impl From<Task> for TaskSnapshot {
 
 impl ToJson for TaskSnapshot {
     fn write_json(&self, out: &mut JsonWriter) {
-        match (&self.encoded, &self.typed) {
-            (Some(encoded), _) if !(1..encoded.messages).contains(&self.history_shown) => {
-                encoded.write(self.artifacts_shown, self.history_shown > 0, out);
+        match (self.in_encoding(&JSON), &self.typed) {
+            (Some(runs), _) => {
+                runs.into_iter().for_each(|run| out.raw(run));
+                out.close(b'}');
             }
             (_, Some(task)) => {
                 let artifacts = shown(&task.artifacts, self.artifacts_shown);
@@ -166,20 +229,20 @@ impl fmt::Debug for TaskSnapshot {
 }
 
 impl Encoded {
-    fn write(&self, artifacts: bool, history: bool, out: &mut JsonWriter) {
+    fn runs(&self, artifacts: bool, history: bool) -> [&[u8]; 2] {
         let (artifacts_at, history_at) = (self.artifacts_at as usize, self.history_at as usize);
-        out.raw(&self.json[..if artifacts { history_at } else { artifacts_at }]);
-        if history {
-            out.raw(&self.json[history_at..]);
-        }
-        out.close(b'}');
+        [
+            &self.bytes[..if artifacts { history_at } else { artifacts_at }],
+            if history {
+                &self.bytes[history_at..]
+            } else {
+                &[]
+            },
+        ]
     }
 
     fn decode(&self, artifacts: bool, history: bool) -> Task {
-        let mut out = JsonWriter::with_capacity(self.json.len());
-        self.write(artifacts, history, &mut out);
-        let json = String::from_utf8(out.into_vec()).expect("JSON is UTF-8");
-        from_json(&json).expect("a task reads back as it was written")
+        (self.encoding.read)(self.runs(artifacts, history).concat())
     }
 }
 

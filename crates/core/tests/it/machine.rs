@@ -1,7 +1,7 @@
 //! The task state machine, against a plain model of it.
 
 use a2akit_core::{
-    Artifact, Assembly, Metadata, StreamResponse, Task, TaskArtifactUpdateEvent, TaskState,
+    Artifact, Assembly, Event, Metadata, StreamResponse, Task, TaskArtifactUpdateEvent, TaskState,
     TaskStatusUpdateEvent,
 };
 use fastrand::Rng;
@@ -89,6 +89,35 @@ fn a_snapshot_and_the_later_events_give_the_same_task() {
         }
         assert_eq!(whole.task(), resumed.task());
     }
+}
+
+#[test]
+fn events_that_absorb_others_give_the_same_task() {
+    let mut absorbed = 0;
+    for mut rng in seeds() {
+        let (mut whole, mut folded) = (begun(), Vec::<Event>::new());
+        for _ in 0..40 {
+            let mut event = event(&mut rng);
+            if let StreamResponse::ArtifactUpdate(update) = &mut event {
+                if rng.u8(..4) == 0 {
+                    update.artifact = arbitrary::artifact(&mut rng);
+                }
+                update.artifact.artifact_id = rng.u8(..2).to_string().into();
+            }
+            if whole.apply(&event).is_ok() {
+                let unjoined = match folded.last_mut() {
+                    Some(last) => last.absorb(event.into()),
+                    None => Some(event.into()),
+                };
+                absorbed += usize::from(unjoined.is_none());
+                folded.extend(unjoined);
+            }
+        }
+        let mut again = begun();
+        folded.iter().for_each(|event| again.apply(event).unwrap());
+        assert_eq!(again.task(), whole.task());
+    }
+    assert!(absorbed > 100);
 }
 
 #[test]

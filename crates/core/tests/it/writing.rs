@@ -35,7 +35,7 @@ fn serde_and_the_fast_writer_agree() {
 fn a_snapshot_shows_the_same_in_every_form() {
     for mut rng in seeds() {
         let mut task = arbitrary::task(&mut rng);
-        let encoded = TaskSnapshot::encoded(task.clone());
+        let encoded = TaskSnapshot::encoded(task.clone(), None);
         let forms = [encoded.compact(), encoded, task.clone().into()];
         let (length, artifacts) = (rng.usize(..8), rng.bool());
         task.history

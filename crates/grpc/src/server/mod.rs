@@ -118,6 +118,7 @@ where
 
 async fn admit<D: Dialect>(handler: &dyn Handler, context: &mut Context) -> Result<()> {
     context.version = D::VERSION;
+    context.task_encoding = (D::VERSION == Version::V1_0).then_some(&crate::wire::PROTOBUF);
     if let Some(alias) = D::EXTENSIONS_ALIAS {
         copy_header(&mut context.headers, alias, "a2a-extensions");
     }

@@ -5,6 +5,7 @@ mod field;
 mod json;
 mod part;
 mod reader;
+mod snapshot;
 mod tables;
 mod writer;
 
@@ -17,15 +18,15 @@ pub use fault::Fault;
 pub(crate) use field::Time;
 pub use field::{Field, Message};
 pub use reader::{Members, Value};
+#[cfg(feature = "server")]
+pub(crate) use snapshot::PROTOBUF;
 pub use writer::Writer;
 
 /// The protobuf form of a message.
 pub fn encode(message: &impl Message) -> Vec<u8> {
     let mut out = Writer::default();
     message.write_members(&mut out);
-    let mut bytes = Vec::with_capacity(out.len());
-    out.drain_into(&mut bytes);
-    bytes
+    out.into_vec()
 }
 
 /// Reads a message. Unknown fields are skipped, and a large file shares `bytes` instead of being

@@ -93,16 +93,6 @@ oneofs! {
     } else Unknown;
 }
 
-impl super::Message for TaskSnapshot {
-    fn write_members(&self, out: &mut Writer) {
-        self.with_task(|task| task.write_members(out));
-    }
-
-    fn read_members(members: Members<'_>) -> Result<Self, Fault> {
-        Task::read_members(members).map(Self::from)
-    }
-}
-
 impl super::Message for Event {
     fn write_members(&self, out: &mut Writer) {
         StreamResponse::write_members(self, out);

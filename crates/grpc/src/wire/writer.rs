@@ -81,6 +81,17 @@ impl Writer {
         }
     }
 
+    /// Appends fields that are already encoded.
+    pub(crate) fn fields(&mut self, encoded: &[u8]) {
+        self.bytes.extend_from_slice(encoded);
+    }
+
+    pub(crate) fn into_vec(mut self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.len());
+        self.drain_into(&mut bytes);
+        bytes
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.bytes.len() + self.spliced_bytes

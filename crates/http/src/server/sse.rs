@@ -1,7 +1,7 @@
 //! A stream of events as a `text/event-stream` body.
 
 use std::convert::Infallible;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -21,13 +21,6 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// A batch this large has spread the cost of its write thinly, and still fits the processor's cache.
 const BATCH_BYTES: usize = 32 << 10;
-
-/// Events that follow a write this closely are a flood, and are gathered for at most this long.
-const FLOOD_GAP: Duration = Duration::from_millis(1);
-
-/// A flood has paused once this many polls in a row find nothing. The producer may need two turns
-/// of the scheduler, and hyper polls a body twice in each.
-const QUIET_POLLS: u8 = 5;
 
 const ACCEL_BUFFERING: HeaderName = HeaderName::from_static("x-accel-buffering");
 
@@ -49,7 +42,6 @@ pub(super) async fn reply(
         leaving: JsonPieces::default(),
         last_batch_bytes: 0,
         last_write: None,
-        flood: None,
         keep_alive: None,
     };
     if let Some(first) = first {
@@ -75,26 +67,18 @@ struct EventBody<E> {
     leaving: JsonPieces,
     last_batch_bytes: usize,
     last_write: Option<Instant>,
-    flood: Option<Flood>,
     keep_alive: Option<Pin<Box<Sleep>>>,
 }
 
-struct Flood {
-    gathering_since: Instant,
-    quiet_polls: u8,
-}
-
 impl<E: Envelope> EventBody<E> {
-    /// Adds the events that are ready to the batch, and says whether there were any.
-    fn gather(&mut self, cx: &mut Context<'_>) -> bool {
-        let before = self.batch.len();
+    /// Adds the events that are ready to the batch.
+    fn gather(&mut self, cx: &mut Context<'_>) {
         while self.batch.len() < BATCH_BYTES
             && let Some(events) = &mut self.events
             && let Poll::Ready(item) = Pin::new(events).poll_next(cx)
         {
             self.append(item);
         }
-        self.batch.len() > before
     }
 
     fn append(&mut self, item: Option<Result<Event>>) {
@@ -123,28 +107,6 @@ impl<E: Envelope> EventBody<E> {
         }
     }
 
-    /// Whether to let the producer run again before writing. An agent that yields between chunks
-    /// would otherwise cost a system call for each. No timer is involved, and a lone event never
-    /// waits.
-    fn expects_more(&mut self, now: Instant, found_events: bool) -> bool {
-        if self.events.is_none() || self.batch.len() >= BATCH_BYTES {
-            return false;
-        }
-        if self.flood.is_none() && self.last_write.is_none_or(|then| now - then >= FLOOD_GAP) {
-            return false;
-        }
-        let flood = self.flood.get_or_insert(Flood {
-            gathering_since: now,
-            quiet_polls: 0,
-        });
-        flood.quiet_polls = if found_events {
-            0
-        } else {
-            flood.quiet_polls + 1
-        };
-        flood.quiet_polls < QUIET_POLLS && now - flood.gathering_since < FLOOD_GAP
-    }
-
     /// The timer is set once per quiet period, not once per event.
     fn poll_keep_alive(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let due = *self.last_write.get_or_insert_with(Instant::now) + KEEP_ALIVE;
@@ -170,15 +132,9 @@ impl<E: Envelope> Body for EventBody<E> {
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let this = self.get_mut();
         if this.leaving.remaining() == 0 {
-            let found_events = this.gather(cx);
+            this.gather(cx);
             if !this.batch.is_empty() {
-                let now = Instant::now();
-                if this.expects_more(now, found_events) {
-                    // Polling this once asks for a wake-up after the other ready tasks have run.
-                    let _ = pin!(tokio::task::yield_now()).poll(cx);
-                    return Poll::Pending;
-                }
-                (this.flood, this.last_write) = (None, Some(now));
+                this.last_write = Some(Instant::now());
                 this.last_batch_bytes = this.batch.len();
                 this.leaving = std::mem::take(&mut this.batch).into_pieces();
             } else if this.events.is_some() {

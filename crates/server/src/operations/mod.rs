@@ -49,8 +49,8 @@ pub(crate) fn answer(
         };
     }
     match request {
-        Request::SendMessage(send) => boxed!(call.send(send, false, &extension_uris).await),
-        Request::SendStreamingMessage(send) => boxed!(call.send(send, true, &extension_uris).await),
+        Request::SendMessage(send) => call.send(send, false, extension_uris),
+        Request::SendStreamingMessage(send) => call.send(send, true, extension_uris),
         Request::GetTask(get) => boxed!(call.get_task(get).await),
         Request::ListTasks(list) => boxed!(call.list_tasks(list).await),
         Request::CancelTask(cancel) => boxed!(call.cancel_task(cancel).await),

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::task::{self, Poll};
 
 use a2akit_core::{
-    AgentCard, ContextId, Error, ErrorKind, Event, EventStream, Message, Payload, Result,
-    SendMessageRequest, TaskId, TaskSnapshot, TaskState, media_type,
+    AgentCard, BoxFuture, ContextId, Error, ErrorKind, Event, EventStream, Message, Payload,
+    Response, Result, SendMessageRequest, TaskId, TaskPushNotificationConfig, TaskSnapshot,
+    TaskState, media_type,
 };
-use a2akit_store::{Head, Hook, Key, Record};
+use a2akit_store::{Head, Hook, Key, Record, Scope};
 use a2akit_trace::Lineage;
 use futures_core::Stream;
 use tokio::sync::oneshot;
@@ -20,6 +21,7 @@ use crate::notes::{Asked, Notes, Standing};
 use crate::runtime::{Runtime, current, shutting_down};
 use crate::subscription::Subscription;
 use crate::turn::committer::{Awaited, Committer, Reply};
+use crate::turn::draft::Keeping;
 use crate::turn::journal::Journal;
 use crate::{Turn, turn};
 
@@ -31,38 +33,70 @@ struct Follow {
     history_length: Option<i32>,
 }
 
-impl Call<'_> {
-    pub(super) async fn send(
-        self,
-        request: SendMessageRequest,
-        streaming: bool,
-        extension_uris: &[String],
-    ) -> Result<Payload> {
-        let timeout = self.context.timeout;
-        let sent = self.send_untimed(request, streaming, extension_uris);
-        let Some(timeout) = timeout else {
-            return sent.await;
-        };
-        let late = "the call's deadline has passed; its task, if there is one, goes on";
-        (Box::pin(tokio::time::timeout(timeout, sent)).await)
-            .unwrap_or_else(|_| Err(Error::new(ErrorKind::DeadlineExceeded, late)))
-    }
+/// A message on its way to a turn. Its large parts are boxed, since every future would copy them.
+struct Sending<'a> {
+    runtime: &'a Arc<Runtime>,
+    scope: Scope,
+    input: Box<Input>,
+    history_length: Option<i32>,
+    return_immediately: bool,
+    push_config: Option<Box<TaskPushNotificationConfig>>,
+}
 
-    async fn send_untimed(
+impl<'a> Call<'a> {
+    #[inline]
+    pub(super) fn send(
         self,
         mut request: SendMessageRequest,
         streaming: bool,
-        extension_uris: &[String],
-    ) -> Result<Payload> {
+        extension_uris: Vec<String>,
+    ) -> BoxFuture<'a, Result<Response>> {
+        let timeout = self.context.timeout;
+        let wishes = request.configuration.as_mut();
+        let sending = Sending {
+            runtime: self.runtime,
+            scope: self.scope,
+            history_length: wishes.as_ref().and_then(|wishes| wishes.history_length),
+            return_immediately: wishes.as_ref().is_some_and(|it| it.return_immediately),
+            push_config: wishes
+                .and_then(|it| it.task_push_notification_config.take().map(Box::new)),
+            input: Box::new(Input {
+                asked: Asked::new(&mut request, extension_uris.clone()),
+                message: request.message,
+                context: self.context,
+            }),
+        };
+        let sent = Box::pin(async move {
+            Ok(Response {
+                payload: sending.deliver(streaming).await?,
+                extension_uris,
+            })
+        });
+        let Some(timeout) = timeout else {
+            return sent;
+        };
+        Box::pin(async move {
+            let late = "the call's deadline has passed; its task, if there is one, goes on";
+            (tokio::time::timeout(timeout, sent).await)
+                .unwrap_or_else(|_| Err(Error::new(ErrorKind::DeadlineExceeded, late)))
+        })
+    }
+}
+
+impl Sending<'_> {
+    async fn deliver(mut self, streaming: bool) -> Result<Payload> {
         let (runtime, settings) = (self.runtime, &self.runtime.settings);
+        let Input {
+            message,
+            asked,
+            context,
+        } = &*self.input;
         if runtime.is_draining() {
             return Err(shutting_down());
         }
-        check_media_types(&runtime.card, &request.message)?;
-        let asked = Asked::new(&mut request, extension_uris.to_vec());
-        let (message, configuration) = (request.message, request.configuration.unwrap_or_default());
-        let at_once = configuration.return_immediately && !streaming;
-        let stream = streaming.then(|| runtime.ledger.acquire(Resource::Stream, &self.context));
+        check_media_types(&runtime.card, message)?;
+        let at_once = self.return_immediately && !streaming;
+        let stream = streaming.then(|| runtime.ledger.acquire(Resource::Stream, context));
         let mut follow = Follow {
             stream: stream.transpose()?,
             awaited: if streaming || at_once {
@@ -70,9 +104,9 @@ impl Call<'_> {
             } else {
                 Awaited::Settled
             },
-            history_length: configuration.history_length,
+            history_length: self.history_length,
         };
-        let original = settings.deduplicate.then(|| message.clone());
+        let original = settings.deduplicate.then(|| Box::new(message.clone()));
         if let Some(original) = &original
             && let Some(task_id) = runtime
                 .store
@@ -85,20 +119,20 @@ impl Call<'_> {
         let task_id = message.task_id.clone().filter(|id| !id.is_empty());
         let is_answer = task_id.is_some();
         let key = self.scope.key(task_id.unwrap_or_else(TaskId::random));
-        let mut config = configuration.task_push_notification_config;
+        let mut config = self.push_config.take();
         if let Some(config) = config.as_mut().filter(|_| is_answer) {
             Box::pin(runtime.webhooks()?.identify(config, &key)).await?;
         }
         let hook = config
-            .map(|config| runtime.webhooks()?.inline_hook(config, &key, &self.context))
+            .map(|config| runtime.webhooks()?.inline_hook(*config, &key, context))
             .transpose()?;
         let notes = Notes {
             asked: (settings.reruns > 0).then(|| asked.clone()),
-            lineage: Lineage::incoming(&self.context.headers)?,
+            lineage: Lineage::incoming(&context.headers)?,
             ..Notes::default()
         };
         let (journal, mut committer, origin, first_seq) = if is_answer {
-            let answering = Box::pin(self.answer(key.clone(), &message, notes, hook.as_ref()));
+            let answering = Box::pin(self.answer(key.clone(), notes, hook.as_ref()));
             let (journal, head) = match (answering.await, &original) {
                 (Ok(turn), _) => turn,
                 (Err(error), Some(original)) => {
@@ -116,12 +150,15 @@ impl Call<'_> {
         } else {
             runtime.store.check_room()?;
             let mut committer = Committer::new(None);
-            committer.permit = Some(runtime.ledger.acquire(Resource::Task, &self.context)?);
+            committer.permit = Some(runtime.ledger.acquire(Resource::Task, context)?);
             let context_id = message.context_id.clone().filter(|id| !id.is_empty());
             let context_id = context_id.unwrap_or_else(ContextId::random);
-            let logged = streaming || hook.is_some();
-            let journal =
-                Journal::for_new_task(key.clone(), context_id, notes, logged, &settings.limits);
+            let keeping = Keeping {
+                logged: streaming || hook.is_some(),
+                encoding: context.task_encoding,
+                most_weight: settings.limits.task_bytes,
+            };
+            let journal = Journal::for_new_task(key.clone(), context_id, notes, keeping);
             let durable = at_once || settings.deduplicate;
             (journal, committer, Origin::New { durable }, 0)
         };
@@ -141,12 +178,8 @@ impl Call<'_> {
         committer.caller = Some((follow.awaited, reply));
         let turn = Turn {
             runtime: runtime.clone(),
-            journal: Arc::new(journal),
-            input: Box::new(Input {
-                message,
-                asked,
-                context: self.context,
-            }),
+            journal,
+            input: self.input,
             origin,
         };
         turn::launch(turn, committer);
@@ -177,10 +210,10 @@ impl Call<'_> {
     async fn answer(
         &self,
         key: Key,
-        message: &Message,
         mut notes: Notes,
         hook: Option<&Hook>,
-    ) -> Result<(Journal, Head)> {
+    ) -> Result<(Arc<Journal>, Head)> {
+        let message = &self.input.message;
         let record = self.runtime.load(&key).await?;
         let (head, state) = (record.head, record.state);
         let earlier = Notes::read(&record.notes)?;
@@ -213,7 +246,7 @@ impl Follow {
         self,
         runtime: &Runtime,
         key: Key,
-        original: Option<Message>,
+        original: Option<Box<Message>>,
         reply: Reply,
     ) -> Result<Payload> {
         let lost = || unsupported("the task is no longer waiting for a message");

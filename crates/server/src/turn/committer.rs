@@ -70,40 +70,58 @@ impl Committer {
     /// Waits for a batch and stores it. Says whether there may be another.
     pub(super) async fn step(&mut self, runtime: &Runtime, journal: &Arc<Journal>) -> bool {
         let awaited = self.caller.as_ref().map(|(awaited, _)| *awaited);
-        let shown = |state: TaskState| match awaited {
+        let shown = move |state: TaskState| match awaited {
             Some(Awaited::Start) => true,
             Some(Awaited::Settled) => state.is_settled(),
             None => false,
         };
-        let last_word = match journal.next_step(shown).await {
-            Step::Answer(reply) => reply.map(Reply::Message),
-            Step::Stop => Ok(Reply::Superseded),
+        let storing = match journal.next_step(shown).await {
+            Step::Answer(reply) => return self.finish(journal, reply.map(Reply::Message)),
+            Step::Stop => return self.finish(journal, Ok(Reply::Superseded)),
+            // Boxed, so that a turn that waits for hours holds no room for a commit.
             Step::Store(batch) => {
-                let ends_turn = batch.ending.is_some();
+                let (is_shown, ends_turn) = (shown(batch.state), batch.ending.is_some());
                 let commit = self.prepare(runtime, journal, batch);
-                let committed = match runtime.commit(&commit).await {
-                    Err(error) => Box::pin(self.recover(runtime, &commit, error)).await,
-                    committed => committed,
-                };
-                match committed {
-                    Ok(Committed::Done { head, .. }) => {
-                        (self.head, self.holds_task) = (Some(head), true);
-                        if let Some(task) = commit.snapshot.filter(|_| shown(commit.state)) {
-                            self.tell(Ok(Reply::Task(task)));
-                        }
-                        journal.mark_stored();
-                        if !ends_turn {
-                            return true;
-                        }
-                        Ok(Reply::Superseded)
-                    }
-                    Ok(Committed::Duplicate(task)) => Ok(Reply::Duplicate(task)),
-                    Ok(Committed::Conflict) if !self.holds_task => Ok(Reply::Lost),
-                    Ok(Committed::Conflict) => Ok(Reply::Superseded),
-                    Err(error) => Err(error),
-                }
+                Box::pin(self.store(runtime, journal, commit, is_shown, ends_turn))
             }
         };
+        storing.await
+    }
+
+    async fn store(
+        &mut self,
+        runtime: &Runtime,
+        journal: &Journal,
+        commit: Commit,
+        is_shown: bool,
+        ends_turn: bool,
+    ) -> bool {
+        let committed = match runtime.commit(&commit).await {
+            Err(error) => Box::pin(self.recover(runtime, &commit, error)).await,
+            committed => committed,
+        };
+        let last_word = match committed {
+            Ok(Committed::Done { head, .. }) => {
+                (self.head, self.holds_task) = (Some(head), true);
+                if let Some(task) = commit.snapshot.filter(|_| is_shown) {
+                    self.tell(Ok(Reply::Task(task)));
+                }
+                journal.mark_stored();
+                if !ends_turn {
+                    return true;
+                }
+                Ok(Reply::Superseded)
+            }
+            Ok(Committed::Duplicate(task)) => Ok(Reply::Duplicate(task)),
+            Ok(Committed::Conflict) if !self.holds_task => Ok(Reply::Lost),
+            Ok(Committed::Conflict) => Ok(Reply::Superseded),
+            Err(error) => Err(error),
+        };
+        self.finish(journal, last_word)
+    }
+
+    /// Always says that there is no other batch.
+    fn finish(&mut self, journal: &Journal, last_word: Result<Reply>) -> bool {
         self.tell(last_word);
         journal.close();
         (self.watch, self.permit) = (None, None);

@@ -1,7 +1,8 @@
 //! A task as its turn sees it: with the changes that are not stored yet.
 
 use a2akit_core::{
-    Assembly, Error, ErrorKind, Event, Result, StreamResponse, Task, TaskSnapshot, TaskState,
+    Assembly, Error, ErrorKind, Event, Result, StreamResponse, Task, TaskEncoding, TaskSnapshot,
+    TaskState,
 };
 use bytes::Bytes;
 
@@ -24,13 +25,14 @@ pub(super) struct Draft {
     /// When the status changed, if it has since the last batch.
     pub(super) updated: Option<i64>,
     /// Whether events are kept. Before a task's first commit, most have no reader.
-    pub(super) logged: bool,
+    logged: bool,
+    encoding: Option<&'static TaskEncoding>,
     events: Vec<Event>,
     events_weight: usize,
     tail_weight: usize,
     /// `None` until the task has a stored snapshot.
     snapshot_weight: Option<usize>,
-    pub(super) most_weight: usize,
+    most_weight: usize,
     /// What the task last weighed, and all the events since. Weighing it takes as long as it is.
     weight_bound: usize,
 }
@@ -46,13 +48,33 @@ pub(crate) struct Batch {
     pub(super) ending: Option<Standing>,
 }
 
+/// How a turn's task is kept.
+#[derive(Clone, Copy)]
+pub(crate) struct Keeping {
+    /// Whether anything will read its first events.
+    pub(crate) logged: bool,
+    pub(crate) encoding: Option<&'static TaskEncoding>,
+    pub(crate) most_weight: usize,
+}
+
 impl Draft {
+    #[inline]
+    pub(super) fn new(notes: Notes, keeping: Keeping) -> Self {
+        Self {
+            notes_changed: notes.asked.is_some(),
+            notes,
+            logged: keeping.logged,
+            encoding: keeping.encoding,
+            most_weight: keeping.most_weight,
+            ..Self::default()
+        }
+    }
+
     /// Goes on with a stored task, and gives its weight.
     pub(super) fn resume(&mut self, assembly: Assembly) -> usize {
         let weight = assembly.task().weight();
         self.snapshot_weight = Some(weight);
         self.assembly = Some(assembly);
-        self.logged = true;
         weight
     }
 
@@ -101,7 +123,6 @@ impl Draft {
     ) -> Option<Batch> {
         let task = self.assembly.as_ref()?.task();
         let state = task.status.state;
-        self.tail_weight += std::mem::take(&mut self.events_weight);
         let outgrown = |weight: usize| self.tail_weight > TAIL_WEIGHT.max(4 * weight);
         let snapshot = if ends_turn {
             self.assembly.take().map(Assembly::into_task)
@@ -120,11 +141,12 @@ impl Draft {
         };
         self.logged = true;
         let room = if self.is_full() { BATCH_EVENTS } else { 0 };
+        self.events_weight = 0;
         Some(Batch {
             events: std::mem::replace(&mut self.events, Vec::with_capacity(room)),
             state,
             updated: self.updated.take(),
-            snapshot: snapshot.map(TaskSnapshot::encoded),
+            snapshot: snapshot.map(|task| TaskSnapshot::encoded(task, self.encoding)),
             notes,
             ending: ends_turn.then_some(self.notes.standing),
         })
@@ -134,6 +156,8 @@ impl Draft {
         let weight = event.weight();
         self.events_weight += weight;
         self.weight_bound += weight;
+        // A snapshot keeps all that a chunk adds, so it is less worth taking for a run of them.
+        self.tail_weight += weight / if event.is_small_chunk() { 4 } else { 1 };
         self.events.push(event);
     }
 }

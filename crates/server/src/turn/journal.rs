@@ -1,7 +1,7 @@
 //! Where a turn's agent and its committer meet.
 
 use std::future::poll_fn;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use a2akit_core::{
 use a2akit_store::writers::now_micros;
 use a2akit_store::{Head, Key, Lease, Listener};
 
-use super::draft::{Batch, Draft};
+use super::draft::{Batch, Draft, Keeping};
 use crate::notes::{Notes, Standing};
 use crate::runtime::{shutting_down, status_update, timestamp};
 use crate::sync::lock;
@@ -66,24 +66,21 @@ pub(super) enum Step {
 }
 
 impl Journal {
-    /// For a task that may yet begin. `logged` says whether anything will read its first events.
+    /// For a task that may yet begin.
     pub(crate) fn for_new_task(
         key: Key,
         context_id: ContextId,
         notes: Notes,
-        logged: bool,
-        limits: &Limits,
-    ) -> Self {
-        let mut state = State::default();
-        state.draft.logged = logged;
-        state.draft.most_weight = limits.task_bytes;
-        state.draft.notes_changed = notes.asked.is_some();
-        state.draft.notes = notes;
-        Self {
+        keeping: Keeping,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             key,
             context_id,
-            state: Mutex::new(state),
-        }
+            state: Mutex::new(State {
+                draft: Draft::new(notes, keeping),
+                ..State::default()
+            }),
+        })
     }
 
     /// For a stored task. Its first batch sets it working, and adds the answer if there is one.
@@ -93,9 +90,14 @@ impl Journal {
         notes: Notes,
         answer: Option<Message>,
         limits: &Limits,
-    ) -> Result<Self> {
+    ) -> Result<Arc<Self>> {
+        let keeping = Keeping {
+            logged: true,
+            encoding: None,
+            most_weight: limits.task_bytes,
+        };
         let context_id = assembly.task().context_id.clone();
-        let journal = Self::for_new_task(key, context_id, notes, true, limits);
+        let journal = Self::for_new_task(key, context_id, notes, keeping);
         let mut state = journal.lock();
         let weight = state.draft.resume(assembly);
         state.draft.notes_changed = true;

@@ -5,7 +5,7 @@
 //! without waiting costs one commit and no spawned task.
 
 pub(crate) mod committer;
-mod draft;
+pub(crate) mod draft;
 pub(crate) mod journal;
 
 use std::future::poll_fn;

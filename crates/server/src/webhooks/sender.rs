@@ -26,6 +26,8 @@ const LONGEST_RETRY: Duration = Duration::from_mins(10);
 /// a deletion on another replica.
 const RECORDING: Duration = Duration::from_millis(250);
 
+const SMALL_BODY_BYTES: usize = 1024;
+
 struct Sender<'a> {
     webhooks: &'a Webhooks,
     delivery: Delivery,
@@ -86,7 +88,9 @@ impl Sender<'_> {
         for event in events.ok_or(Halt::NotOurs)? {
             if is_published(&event) {
                 let _bulk = places.take_bulk(caller, event.weight()).await?;
-                self.post(&request, event.to_json().into()).await?;
+                let mut body = JsonWriter::with_capacity(SMALL_BODY_BYTES);
+                event.write_json(&mut body);
+                self.post(&request, body.into_vec().into()).await?;
             }
             self.delivery.delivered += 1;
         }

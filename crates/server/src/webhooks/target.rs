@@ -8,15 +8,15 @@ use std::net::IpAddr;
 
 use a2akit_core::{
     Context, Error, ErrorKind, HeadOnly, JsonWriter, Result, Task, TaskPushNotificationConfig,
-    Version,
+    ToJson, Version,
 };
 use a2akit_store::Hook;
 use a2akit_trace::Lineage;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri};
-use serde::Deserialize;
-use serde_json::{Value, json};
+
+use crate::members::Members;
 
 /// Peers disagree on the name of the token's header, so it goes under both.
 const TOKEN_HEADERS: [&str; 2] = ["x-a2a-notification-token", "a2a-notification-token"];
@@ -53,27 +53,35 @@ impl Target {
     }
 
     pub(super) fn read(hook: &Hook) -> Result<Self> {
+        let read = || {
+            let stored = Members::read(&hook.settings)?;
+            Ok(Self {
+                config: stored.get("config")?,
+                version: stored.get::<String>("version")?.parse()?,
+                headers: stored.get("headers")?,
+                network: stored.get("network")?,
+            })
+        };
         // A parser's own message could quote a secret.
-        let unreadable = |_| Error::internal("a stored webhook is unreadable");
-        let stored: Value = serde_json::from_slice(&hook.settings).map_err(unreadable)?;
-        Ok(Self {
-            config: Deserialize::deserialize(&stored["config"]).map_err(unreadable)?,
-            version: stored["version"].as_str().unwrap_or_default().parse()?,
-            headers: Deserialize::deserialize(&stored["headers"]).map_err(unreadable)?,
-            network: Deserialize::deserialize(&stored["network"]).map_err(unreadable)?,
-        })
+        read().map_err(|_: Error| Error::internal("a stored webhook is unreadable"))
     }
 
     pub(super) fn write(&self) -> Hook {
-        let version = self.version.to_string();
-        let mut stored =
-            json!({"version": version, "config": self.config, "headers": self.headers});
+        let mut out = JsonWriter::with_capacity(1024);
+        out.raw(r#"{"version":"#);
+        out.string(&self.version.to_string());
+        out.raw(r#","config":"#);
+        self.config.write_json(&mut out);
+        out.raw(r#","headers":"#);
+        self.headers.write_json(&mut out);
         if let Some(network) = self.network {
-            stored["network"] = json!(network);
+            out.raw(r#","network":"#);
+            out.string(&network.to_string());
         }
+        out.raw("}");
         Hook {
             id: self.config.id.clone(),
-            settings: Bytes::copy_from_slice(stored.to_string().as_bytes()),
+            settings: Bytes::copy_from_slice(&out.into_vec()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Finding rows: by key, by scope and by context.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
 use a2akit_core::TaskState;
 use hashbrown::HashTable;
@@ -140,7 +140,12 @@ impl Index {
     }
 
     fn hash(&self, scope: &Scope, name: &[u8]) -> u32 {
-        self.hasher.hash_one((name, scope)) as u32
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(name);
+        if *scope != Scope::default() {
+            scope.hash(&mut hasher);
+        }
+        hasher.finish() as u32
     }
 }
 

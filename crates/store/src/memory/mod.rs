@@ -16,7 +16,7 @@ use a2akit_core::{BoxFuture, Event, MessageId, PushConfigId, Result, TaskId};
 
 use self::tables::Tables;
 use crate::{
-    Commit, Committed, Delivery, Head, Hook, HookAdded, Key, Lease, Listener, Outbox, Page,
+    Commit, Committed, Delivery, Fence, Head, Hook, HookAdded, Key, Lease, Listener, Outbox, Page,
     Progress, Purge, Query, Record, Scope, Store, Watch, Watchers,
 };
 
@@ -65,6 +65,10 @@ impl MemoryStore {
         Box::pin(ready(Ok(self.with(change))))
     }
 
+    fn trim(&self, key: &Key) {
+        self.with(|tables| tables.edit(key, self.needed_after(key), |_| ()));
+    }
+
     /// Must be called under the lock: a listener that is added later then loads the newer task.
     fn needed_after(&self, key: &Key) -> u64 {
         (self.0.watchers.of(key)).map_or(u64::MAX, |audience| audience.needs_after())
@@ -93,6 +97,10 @@ impl Store for MemoryStore {
         });
         if let (Ok(Committed::Done { head, .. }), Some(audience)) = (&result, audience) {
             audience.advanced(*head, &commit.events);
+            // The next commit would drop the events that have been taken, but it may be hours away.
+            if commit.fence == Fence::New && !commit.state.is_terminal() {
+                self.trim(&commit.key);
+            }
         }
         Box::pin(ready(result))
     }
@@ -115,7 +123,7 @@ impl Store for MemoryStore {
         let (store, key) = (self.clone(), key.clone());
         Watch::new(move || {
             if store.0.watchers.remove(&key, &listener) {
-                store.with(|tables| tables.edit(&key, store.needed_after(&key), |_| ()));
+                store.trim(&key);
             }
         })
     }

@@ -36,6 +36,10 @@ pub(super) struct Extra {
     log_weight: usize,
     /// How many of them follow the snapshot.
     tail_len: usize,
+    /// What follows the snapshot and has left the log. Runs of chunks are joined, which keeps a
+    /// quarter of their memory.
+    folded: Vec<Event>,
+    folded_weight: usize,
     notes: Bytes,
     pub(super) due: Option<Instant>,
     pub(super) hooks: Hooks,
@@ -101,24 +105,41 @@ impl Row {
         extra.messages.extend(commit.message_id.clone());
     }
 
-    pub(super) fn replace_snapshot(&mut self, snapshot: Weighed) -> TaskSnapshot {
+    /// Gives the old snapshot, and moves the events that followed it to `garbage`.
+    pub(super) fn replace_snapshot(
+        &mut self,
+        snapshot: Weighed,
+        garbage: &mut Vec<Event>,
+    ) -> TaskSnapshot {
+        if let Some(extra) = &mut self.extra {
+            garbage.extend(std::mem::take(&mut extra.folded));
+            extra.folded_weight = 0;
+        }
         std::mem::replace(&mut self.snapshot, snapshot).task
     }
 
-    /// Moves the events that nobody can ask for any more to `garbage`.
+    /// Takes the events that nobody can ask for any more out of the log.
     pub(super) fn trim(&mut self, needed_after: u64, garbage: &mut Vec<Event>) {
         let Some(extra) = &mut self.extra else { return };
         let needed_after = needed_after.min(extra.hooks.needs_after());
         let needed = self.head.seq.saturating_sub(needed_after) as usize;
-        let spare = extra.log.len().saturating_sub(needed.max(extra.tail_len));
-        let start = garbage.len();
-        garbage.extend(extra.log.drain(..spare));
-        extra.log_weight -= weight(&garbage[start..]);
+        while extra.log.len() > needed
+            && let Some(event) = extra.log.pop_front()
+        {
+            extra.log_weight -= event.weight();
+            if extra.log.len() < extra.tail_len {
+                extra.tail_len -= 1;
+                extra.fold(event);
+            } else {
+                garbage.push(event);
+            }
+        }
         if !extra.log.is_empty() {
             return;
         }
         extra.log.shrink_to_fit();
-        if extra.notes.is_empty()
+        if extra.folded.is_empty()
+            && extra.notes.is_empty()
             && extra.due.is_none()
             && extra.hooks.is_empty()
             && extra.messages.is_empty()
@@ -134,7 +155,7 @@ impl Row {
                 artifacts || !matches!(***event, StreamResponse::ArtifactUpdate(_))
             };
             let events = extra.log.range(extra.log.len() - extra.tail_len..);
-            tail.extend(events.filter(wanted).cloned());
+            tail.extend(extra.folded.iter().chain(events).filter(wanted).cloned());
             notes = extra.notes.clone();
         }
         Record {
@@ -194,20 +215,40 @@ impl Row {
         (self.extra.as_ref()).is_some_and(|extra| !extra.log.is_empty())
     }
 
-    pub(super) fn snapshot_weight(&self) -> usize {
-        self.snapshot.weight
+    /// What a new snapshot would free.
+    pub(super) fn replaceable_weight(&self) -> usize {
+        self.snapshot.weight + self.extra.as_ref().map_or(0, |extra| extra.folded_weight)
     }
 
     pub(super) fn weight(&self) -> usize {
         let extra = self.extra.as_ref().map_or(0, |extra| {
             size_of::<Extra>()
                 + extra.log_weight
+                + extra.folded_weight
                 + extra.notes.len()
                 + extra.hooks.weight()
                 + extra.messages.len() * MESSAGE_OVERHEAD
         });
         let names = self.id.heap_bytes() + self.context.heap_bytes();
         size_of::<Self>() + INDEX_OVERHEAD + names + self.snapshot.weight + extra
+    }
+}
+
+impl Extra {
+    fn fold(&mut self, event: Event) {
+        let unjoined = match self.folded.last_mut() {
+            Some(last) => {
+                let before = last.weight();
+                let unjoined = last.absorb(event);
+                self.folded_weight += last.weight() - before;
+                unjoined
+            }
+            None => Some(event),
+        };
+        if let Some(event) = unjoined {
+            self.folded_weight += event.weight();
+            self.folded.push(event);
+        }
     }
 }
 

@@ -119,7 +119,7 @@ impl Tables {
             let growth = match &snapshot {
                 Some(new) => new
                     .weight
-                    .saturating_sub(current.map_or(0, Row::snapshot_weight)),
+                    .saturating_sub(current.map_or(0, Row::replaceable_weight)),
                 None => row::weight(&commit.events),
             };
             self.check_fits(growth)?;
@@ -133,7 +133,8 @@ impl Tables {
             ),
             (Some(slot), snapshot) => {
                 let before = Entry::of(&self.index.rows[slot]);
-                let replaced = snapshot.map(|new| self.index.rows[slot].replace_snapshot(new));
+                let (row, events) = (&mut self.index.rows[slot], &mut self.garbage.events);
+                let replaced = snapshot.map(|new| row.replace_snapshot(new, events));
                 self.garbage.snapshots.extend(replaced);
                 self.index.set_status(slot, commit.state, commit.updated);
                 (slot, before)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use a2akit_core::{Json, MAX_ID_BYTES, MAX_JSON_DEPTH, Message, Part, ToJson, from_json};
 
-use super::{Draft, LONG, everything};
+use super::{Draft, LONG, Recorder, everything};
 use crate::{Commit, Hook, HookAdded, Purge, Query, Scope, Store};
 
 const AWKWARD: &str = "\0'\"; --\\%_\r\n\u{2028}\u{feff}é😀";
@@ -51,7 +51,8 @@ pub(super) async fn any_text_and_json_come_back_intact(store: &dyn Store, peer: 
 
     let record = task.check(peer).await;
     assert_eq!(record.snapshot.to_json(), snapshot);
-    assert!((record.tail.iter().map(ToJson::to_json)).eq(chunks.iter().map(ToJson::to_json)));
+    let whole = record.assemble().unwrap().into_task();
+    assert_eq!(whole.to_json(), task.task.to_json());
     let in_context = Query {
         context_id: Some(task.task.context_id.clone()),
         ..everything()
@@ -70,6 +71,7 @@ pub(super) async fn a_large_file_comes_back_intact(store: &dyn Store, peer: &dyn
     let mut file = vec![0; 6 << 20];
     fastrand::Rng::with_seed(1).fill(&mut file);
     let mut task = Draft::stored(store, &Scope::default(), "task").await;
+    let _keeps_the_log = Recorder::watch(peer, &task.key);
     let events = vec![task.chunk(Part::raw(file))];
     task.commit(store, task.append(events.clone())).await;
     assert!(peer.read(&task.key, 0).await.unwrap() == Some(events));

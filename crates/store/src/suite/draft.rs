@@ -66,7 +66,10 @@ impl Draft {
     /// A commit of events with the snapshot that follows them.
     pub fn save(&self, events: Vec<Event>) -> Commit {
         Commit {
-            snapshot: Some(TaskSnapshot::encoded(assemble(self.task.clone(), &events))),
+            snapshot: Some(TaskSnapshot::encoded(
+                assemble(self.task.clone(), &events),
+                None,
+            )),
             ..self.append(events)
         }
     }

@@ -112,8 +112,7 @@ pub(super) async fn a_dropped_commit_is_whole_and_told_or_not_made(
 ) {
     let task = Draft::stored(store, &Scope::default(), "task").await;
     let listener = Recorder::watch(store, &task.key);
-    let events = vec![task.chunk("a"), task.chunk("b")];
-    let commit = task.append(events.clone());
+    let commit = task.append(vec![task.chunk("a"), task.chunk("b")]);
     drop(store.commit(&commit).now_or_never());
     let again = store.commit(&commit).await.unwrap();
     assert!(matches!(
@@ -121,8 +120,8 @@ pub(super) async fn a_dropped_commit_is_whole_and_told_or_not_made(
         Committed::Done { .. } | Committed::Conflict
     ));
     let record = store.load(&task.key).await.unwrap().unwrap();
-    assert_eq!(record.tail, events);
     listener.hears(record.head).await;
+    assert_eq!(record.assemble().unwrap().task().text(), "ab");
 }
 
 /// A store need not hand over any events, but those that it does must have the right numbers.

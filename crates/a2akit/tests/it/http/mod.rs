@@ -3,8 +3,10 @@
 mod agents;
 mod bodies;
 mod card;
+mod crowd;
 mod guard;
 mod jsonrpc;
+mod kept;
 mod listener;
 mod rest;
 mod runtime;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use a2akit::http::server::{Reply, ReplyBody};
 use a2akit::jsonrpc::server::JsonRpcService;
 use a2akit::rest::server::RestService;
-use a2akit::{Error, ToJson};
+use a2akit::{Error, SendMessageRequest, ToJson, demo};
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
@@ -46,20 +46,19 @@ async fn ready_events_share_a_write_and_a_lone_one_leaves_at_once() {
 
 #[tokio::test(start_paused = true)]
 async fn a_flood_leaves_whole_in_few_bounded_writes() {
-    let (handler, events) = Scripted::streaming();
-    tokio::spawn(async move {
-        for n in 0..5000 {
-            events.send(event(&n.to_string())).unwrap();
-            tokio::task::yield_now().await;
-        }
-    });
-    let mut body = subscribe(handler).await.into_body();
+    let request = http::Request::post("/message:stream").header(JSON.0, JSON.1);
+    let request = request.body(SendMessageRequest::from("stream 5000 0").to_json());
+    let service = RestService::new(demo::builder().build().unwrap());
+    let mut body = service.answer(request.unwrap(), None).await.into_body();
     let mut writes = Vec::new();
     while let Some(write) = next_write(&mut body).await {
         writes.push(write);
     }
-    assert!(writes.concat() == (0..5000).map(|n| line(&n.to_string())).collect::<String>());
-    assert!(writes.len() < 50, "{} writes", writes.len());
+    let whole = writes.concat();
+    let texts = whole.split(r#""text":""#).skip(2);
+    let numbers = texts.map(|rest| rest.split_once(' ').unwrap().0.parse::<u32>().unwrap());
+    assert!(numbers.eq(0..5000));
+    assert!(writes.len() < 100, "{} writes", writes.len());
     assert!(writes.iter().all(|write| write.len() < 33 << 10));
 }
 
