@@ -17,6 +17,8 @@ pub mod sql;
 #[cfg(feature = "suite")]
 pub mod suite;
 mod watch;
+// For the server and the gateway. Not covered by semver.
+#[doc(hidden)]
 pub mod writers;
 
 use std::time::Duration;

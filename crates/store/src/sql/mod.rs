@@ -4,6 +4,7 @@
 //! depend on the database is here: the stored form of a task, gathering commits into one
 //! transaction, encrypting webhooks, and following other processes' commits.
 
+#[doc(hidden)]
 pub mod database;
 mod encoding;
 mod feed;
@@ -51,6 +52,7 @@ struct Shared {
 impl SqlStore {
     /// A store on an open database. `feed` is where that reports other processes' commits, if it
     /// hears of them. The store's background work runs on the current Tokio runtime.
+    #[doc(hidden)]
     pub fn new(database: impl Database, feed: Feed) -> Self {
         let database: Arc<dyn Database> = Arc::new(database);
         let mut workers = JoinSet::new();

@@ -1,119 +1,13 @@
-//! What a database does for a [`SqlStore`](super::SqlStore). Only a database's own crate needs this.
-//!
-//! Times and waits are in microseconds, and states are their protobuf numbers. Names are bytes,
-//! since they may hold NUL.
+//! What goes to a database, and what comes back.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
-use a2akit_core::{BoxError, BoxFuture, Error, ErrorKind, Result, TaskState};
-use aws_lc_rs::digest;
+use a2akit_core::TaskState;
 use bytes::Bytes;
 
-pub use super::feed::Feed;
-use crate::{Committed, Fence, Head, HookAdded, Key, Purge, Scope};
-
-/// The SQL half of a store. Each call is one transaction, ends within a bounded time, and means
-/// what the [`Store`](crate::Store) or [`Outbox`](crate::Outbox) method of its name does.
-pub trait Database: Send + Sync + 'static {
-    /// How many calls of [`commit`](Self::commit) are worth having under way at once.
-    fn writers(&self) -> usize {
-        1
-    }
-
-    /// Makes each change whose conditions hold, and gives the outcomes in the same order. The
-    /// changes are sorted by task, which is the order in which to lock.
-    fn commit(&self, changes: Arc<[Change]>) -> BoxFuture<'_, Result<Vec<Committed>>>;
-
-    /// Tells other processes that a task has changed, if there is a way to.
-    fn announce(&self, _task: Digest) {}
-
-    /// One task, whole.
-    fn load(&self, task: Digest) -> BoxFuture<'_, Result<Option<TaskRow>>>;
-
-    /// For each of these tasks that exists, its batches of events that end after the given number,
-    /// until they come to `bytes`.
-    fn logs(&self, after: Vec<(Digest, i64)>, bytes: i64) -> BoxFuture<'_, Result<Vec<Log>>>;
-
-    /// A page of tasks, without their notes.
-    fn list(&self, listing: Listing) -> BoxFuture<'_, Result<Found>>;
-
-    /// Tasks that are due, each with its epoch.
-    fn claim(
-        &self,
-        namespace: Arc<str>,
-        hold: i64,
-        limit: i64,
-    ) -> BoxFuture<'_, Result<Vec<(KeyRow, u64)>>>;
-
-    /// Renews tasks, each at an epoch. They are sorted.
-    fn renew(&self, held: Vec<(Digest, i64)>, hold: i64) -> BoxFuture<'_, Result<()>>;
-
-    /// The id of the task that has this message.
-    fn sent(&self, message: Digest) -> BoxFuture<'_, Result<Option<Vec<u8>>>>;
-
-    /// Deletes the doomed among the next few tasks. `after` is empty at first, and then the last
-    /// [`Slice::next`].
-    fn purge(&self, doomed: Doomed, after: Vec<u8>) -> BoxFuture<'_, Result<Slice>>;
-
-    /// The namespaces that hold a task, in any order.
-    fn namespaces(&self) -> BoxFuture<'_, Result<Vec<Vec<u8>>>>;
-
-    /// Adds or replaces a webhook.
-    fn put_hook(&self, task: Digest, hook: HookRow, most: i64) -> BoxFuture<'_, Result<HookAdded>>;
-
-    /// A task's webhooks.
-    fn hooks(&self, task: Digest) -> BoxFuture<'_, Result<Option<Vec<HookRow>>>>;
-
-    /// Removes a webhook.
-    fn remove_hook(&self, task: Digest, id: Vec<u8>) -> BoxFuture<'_, Result<bool>>;
-
-    /// Webhooks that are behind and due.
-    fn lease_hooks(
-        &self,
-        namespace: Arc<str>,
-        token: i64,
-        hold: i64,
-        limit: i64,
-    ) -> BoxFuture<'_, Result<Vec<LeasedHook>>>;
-
-    /// Records a sender's progress.
-    fn settle_hook(&self, settlement: Settlement) -> BoxFuture<'_, Result<Option<u64>>>;
-}
-
-/// Stands in an index for a name with its namespace and scope, which together may be too long for
-/// one. It is 128 bits of SHA-256, so nobody can find a name that passes for another's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Digest(pub [u8; 16]);
-
-pub(super) enum Name<'a> {
-    Scope,
-    Task(&'a str),
-    Context(&'a str),
-    Message(&'a str),
-}
-
-impl Digest {
-    /// Part of the stored format.
-    pub(super) fn of(namespace: &str, scope: &Scope, name: Name<'_>) -> Self {
-        let (kind, name) = match name {
-            Name::Scope => (b's', ""),
-            Name::Task(id) => (b't', id),
-            Name::Context(id) => (b'c', id),
-            Name::Message(id) => (b'm', id),
-        };
-        let mut input = Vec::with_capacity(128);
-        input.push(kind);
-        for part in [namespace, scope.tenant(), scope.owner(), name] {
-            input.extend_from_slice(part.as_bytes());
-            // UTF-8 never holds this byte.
-            input.push(0xff);
-        }
-        let mut short = [0; 16];
-        short.copy_from_slice(&digest::digest(&digest::SHA256, &input).as_ref()[..16]);
-        Self(short)
-    }
-}
+use super::{Digest, now};
+use crate::sql::encoding::micros;
+use crate::{Fence, Head, Key, Purge};
 
 /// A [`Commit`](crate::Commit) in its stored form.
 #[derive(Debug)]
@@ -274,10 +168,10 @@ pub struct Doomed {
 }
 
 impl Doomed {
-    pub(super) fn new(namespace: Arc<str>, which: &Purge) -> Self {
+    pub(in crate::sql) fn new(namespace: Arc<str>, which: &Purge) -> Self {
         let (owner, ended_by) = match which {
             Purge::Owner(owner) => (Some(owner.clone()), None),
-            Purge::OlderThan(age) => (None, Some(now() - super::encoding::micros(*age))),
+            Purge::OlderThan(age) => (None, Some(now() - micros(*age))),
         };
         Self {
             namespace,
@@ -348,48 +242,10 @@ pub struct Settlement {
     pub release: bool,
 }
 
-/// Why a database cannot be used for now.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outage {
-    /// It cannot be reached, read or written.
-    Away,
-    /// It is locked or overloaded.
-    Busy,
-    /// Its disk is full.
-    Full,
-}
-
-impl Outage {
-    /// The error to give, whose `cause` only the log will show.
-    pub fn error(self, cause: impl Into<BoxError>) -> Error {
-        let message = match self {
-            Self::Away => "the task database is unavailable",
-            Self::Busy => "the task database is busy",
-            Self::Full => "the task database is out of disk space",
-        };
-        (Error::new(ErrorKind::Unavailable, message).with_source(cause))
-            .with_retry_after(Duration::from_secs(1))
-    }
-}
-
-/// The error for a database that is in a `found` format, where this version knows up to `known`.
-pub fn too_new(found: i64, known: usize) -> Error {
-    let message = format!(
-        "a newer a2akit has written this database (format {found}, where this version reads up \
-         to {known}); upgrade to use it"
-    );
-    Error::new(ErrorKind::Internal, message)
-}
-
 /// A head from its two columns.
 pub fn head(epoch: i64, seq: i64) -> Head {
     Head {
         epoch: epoch as u64,
         seq: seq as u64,
     }
-}
-
-/// This machine's time.
-pub fn now() -> i64 {
-    (SystemTime::UNIX_EPOCH.elapsed()).map_or(0, |since| since.as_micros() as i64)
 }
