@@ -6,7 +6,11 @@
 #[cfg(feature = "grpc")]
 mod grpc;
 #[cfg(any(feature = "jsonrpc", feature = "rest"))]
-mod json;
+mod headers;
+#[cfg(feature = "jsonrpc")]
+mod jsonrpc;
+#[cfg(feature = "rest")]
+mod rest;
 
 use a2akit_core::{
     BoxFuture, Context, Error, ErrorKind, Event, EventStream, Handler, Operation, Payload, Request,
@@ -18,9 +22,9 @@ use http::StatusCode;
 #[cfg(feature = "grpc")]
 pub use self::grpc::grpc;
 #[cfg(feature = "jsonrpc")]
-pub use self::json::jsonrpc;
+pub use self::jsonrpc::jsonrpc;
 #[cfg(feature = "rest")]
-pub use self::json::rest;
+pub use self::rest::rest;
 use crate::calls::{error_name, no_task_list};
 
 /// Gives a 0.3 agent's answers the meaning that they have in 1.0.
