@@ -23,8 +23,18 @@
 //! # #[cfg(not(all(feature = "server", feature = "client", feature = "jsonrpc")))] fn main() {}
 //! ```
 //!
-//! The roles (`server`, `client`), the bindings (`jsonrpc`, `rest`, `grpc`) and all else are
-//! features, so a build has only what it uses.
+//! | To | Start at | Features |
+//! |---|---|---|
+//! | Write an agent | `Agent`, `Turn`, `RunningTask`, `Server` | `server` |
+//! | Serve it | `serve` | `server`, and `jsonrpc`, `rest` or `grpc` |
+//! | Call one | `connect`, `Client` | `client`, and a binding |
+//! | Keep tasks | `sqlite::open`, `postgres::connect` | `sqlite`, `postgres` |
+//! | Check callers, or present credentials | `auth` | `auth` |
+//! | Sign or verify a card | `jws` | `jws` |
+//! | Send or receive push notifications | `webhooks` | `webhooks` |
+//! | Offer agents as MCP tools | `mcp` | `mcp` |
+//!
+//! The default features are `server`, `client`, `jsonrpc`, `rest`, `tls`, `v03` and `webhooks`.
 
 pub use a2akit_core::*;
 #[cfg(feature = "grpc")]
@@ -50,23 +60,21 @@ pub mod jws;
 #[cfg(feature = "client")]
 pub mod client;
 #[cfg(feature = "client")]
-pub use client::{Client, connect, connector, connector_with};
+mod connect;
+#[cfg(feature = "client")]
+pub use {
+    a2akit_client::Client,
+    connect::{connect, connector, connector_with},
+};
 
 #[cfg(feature = "server")]
 pub mod serve;
 #[cfg(feature = "server")]
 pub use {
-    a2akit_server as server,
-    a2akit_server::{
-        Agent, AgentError, AgentResult, ArtifactWriter, Limits, Outcome, Rate, RunningTask, Server,
-        ServerBuilder, Tenants, Turn,
-    },
+    a2akit_server::*,
     a2akit_store as store,
     serve::{Agents, Mount, serve},
 };
-
-#[cfg(feature = "demo")]
-pub use a2akit_server::demo;
 
 #[cfg(feature = "webhooks")]
 pub mod webhooks;

@@ -8,7 +8,8 @@ pub use a2akit_v03::*;
 /// another [`Flavor`] than the default.
 #[cfg(feature = "client")]
 pub fn connector_with(http: crate::client::HttpClient, flavor: Flavor) -> crate::client::Connector {
-    let connector = crate::client::current_connector(&http).read_cards_with(|card| read_card(card));
+    let connector =
+        crate::connect::current_connector(&http).read_cards_with(|card| read_card(card));
     // JSON-RPC is first, and so preferred: on it, every SDK sends files in the same way.
     #[cfg(feature = "jsonrpc")]
     let connector = connector.transport(crate::AgentInterface::JSONRPC, crate::Version::V0_3, {

@@ -22,4 +22,7 @@ pub use card::CardRef;
 pub use client::Client;
 pub use connector::{Connector, Route};
 pub use delegation::{Answer, Delegation};
-pub use follow::{TaskStream, missed_events};
+pub use follow::TaskStream;
+// For the gateway, which follows tasks too. Not covered by semver.
+#[doc(hidden)]
+pub use follow::missed_events;

@@ -39,7 +39,7 @@ pub use call::{BoxFuture, Fetch, Handler, HeadOnly};
 pub use error::kind::ErrorKind;
 pub use error::{BoxError, ERROR_DOMAIN, Error, FieldViolation, Result};
 pub use json::metadata::Metadata;
-pub use json::read::{from_json, from_json_seed};
+pub use json::read::from_json;
 pub use json::value::Json;
 pub use json::writer::{JsonPieces, JsonWriter, ToJson};
 pub use origin::{Origin, Origins, confidential_url, http_url};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::auth::Auth;
+use a2akit::gateway_support::Ledger;
 use a2akit::jws::Signer;
-use a2akit::server::gateway_support::Ledger;
 use a2akit::store::{MemoryStore, Store};
 use a2akit::{AgentCard, Agents, Fetch, Limits, Result};
 use tokio::task::JoinSet;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{self, Poll, ready};
 use std::time::Duration;
 
-use a2akit::server::gateway_support::{Permit, Resource};
+use a2akit::gateway_support::{Permit, Resource};
 use a2akit::{
     AgentCard, BoxFuture, Context, Error, ErrorKind, Event, EventStream, Handler, Mount, Operation,
     Payload, Request, Response, Result, ToJson,

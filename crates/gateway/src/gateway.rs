@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::auth::Guard;
+use a2akit::gateway_support::Ledger;
 use a2akit::jws::Signer;
 use a2akit::serve::Serve;
-use a2akit::server::gateway_support::Ledger;
 use a2akit::store::Store;
 use a2akit::{AgentCard, Agents};
 use tokio::task::JoinSet;

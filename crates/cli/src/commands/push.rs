@@ -3,7 +3,6 @@
 use std::net::SocketAddr;
 
 use a2akit::http::server::Listener;
-use a2akit::webhooks::WebhookReceiver;
 use a2akit::{
     AuthenticationInfo, ErrorKind, ListTaskPushNotificationConfigsRequest, PushConfigId,
     TaskPushNotificationConfig, ToJson,
@@ -200,8 +199,7 @@ async fn listen(args: Listen, console: &Console) -> Result<()> {
         output::note("Token", &token);
         token
     });
-    let (receiver, mut events) = WebhookReceiver::new(token)?;
-    let receiver = receiver.with_reader(a2akit::v03::read_webhook);
+    let (receiver, mut events) = a2akit::webhooks::receiver(token)?;
     tokio::spawn(listener.serve(move |post, _| receiver.answer(post), std::future::pending()));
     while let Some(event) = events.next().await {
         let event = event?;

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use a2akit::server::gateway_support::check_anonymous_context;
+use a2akit::gateway_support::check_anonymous_context;
 use a2akit::{
     Error, ErrorKind, ListTasksRequest, Payload, Request, Response, Result, TaskId, TaskPage,
     TaskSnapshot,

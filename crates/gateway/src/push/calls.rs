@@ -3,7 +3,7 @@
 use std::future::ready;
 use std::sync::Arc;
 
-use a2akit::server::gateway_support::Webhooks;
+use a2akit::gateway_support::Webhooks;
 use a2akit::store::Scope;
 use a2akit::{
     BoxFuture, Context, Error, ErrorKind, Event, EventStream, GetTaskRequest, Handler, Payload,

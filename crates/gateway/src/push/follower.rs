@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit::server::gateway_support::{Permit, Resource};
+use a2akit::gateway_support::{Permit, Resource};
 use a2akit::store::{Hook, Key, Scope};
 use a2akit::{
     Caller, Context, EXTENSIONS_HEADER, Error, ErrorKind, Event, EventStream, Payload, Request,

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use a2akit::server::gateway_support::{Ledger, Meter, Webhooks};
+use a2akit::gateway_support::{Ledger, Meter, Webhooks};
 use a2akit::store::writers::{LEASE, RENEWAL, SWEEP};
 use a2akit::store::{Key, Lease, Store};
 use a2akit::{Fetch, Limits, Result};

@@ -83,6 +83,7 @@ impl GrpcClient {
 }
 
 impl<D: ClientDialect> GrpcClient<D> {
+    /// As `new`, for the service of another protocol version.
     #[doc(hidden)]
     pub fn in_dialect(http: &HttpClient, address: &str, dialect: D) -> Result<Self> {
         let origin: Origin = address.parse().map_err(Error::unsent)?;

@@ -49,6 +49,7 @@ impl Service {
 }
 
 impl<D> Service<D> {
+    /// As `new`, for the service of another protocol version.
     #[doc(hidden)]
     pub fn in_dialect(handler: impl Handler, dialect: D) -> Self {
         Self {

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use a2akit_core::json_support::Nullable;
-use a2akit_core::{Error, JsonWriter, Result, from_json_seed};
+use a2akit_core::json_support::{Nullable, from_json_seed};
+use a2akit_core::{Error, JsonWriter, Result};
 use a2akit_http::client::{Outgoing, read_error};
 use http::Method;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};

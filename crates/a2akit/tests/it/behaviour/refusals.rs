@@ -1,6 +1,6 @@
 //! Calls that cannot be answered.
 
-use a2akit::server::Limits;
+use a2akit::Limits;
 use a2akit::{
     AgentResult, ErrorKind, GetTaskRequest, ListTasksRequest, Message, Request, Role, Server,
     TaskPushNotificationConfig, Turn, demo,

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit::server::ServerBuilder;
+use a2akit::ServerBuilder;
 use a2akit::{
     AgentCard, Client, Context, Error, ErrorKind, Event, EventStream, Handler, Message, Payload,
     Request, Result, SendMessageConfiguration, SendMessageRequest, SendMessageResponse, Server,
