@@ -63,7 +63,7 @@ impl Connector {
     /// Gets the card, and makes a client for the highest protocol version that both sides have.
     /// Nothing is sent to the agent's interfaces until the first call.
     pub async fn connect(&self, card: impl Into<CardRef>) -> Result<Client> {
-        let reference = card.into().locate(&self.access)?;
+        let reference = card.into().locate()?;
         let card = self
             .cards
             .card(&reference, &self.access, self.policy)
@@ -75,7 +75,7 @@ impl Connector {
     /// yourself. Where calls and headers may go is judged by `source`, as in
     /// [`connect`](Self::connect).
     pub fn client(&self, card: AgentCard, source: impl Into<CardRef>) -> Result<Client> {
-        self.client_at(card, source.into().locate(&self.access)?.url())
+        self.client_at(card, source.into().locate()?.url())
     }
 
     fn client_at(&self, card: AgentCard, card_url: Option<&Uri>) -> Result<Client> {
@@ -86,13 +86,13 @@ impl Connector {
 
     /// Gets a card, and verifies it if the connector [does so](Self::verify_cards_with).
     pub async fn card(&self, card: impl Into<CardRef>) -> Result<AgentCard> {
-        let reference = card.into().locate(&self.access)?;
+        let reference = card.into().locate()?;
         self.cards.card(&reference, &self.access, self.policy).await
     }
 
     /// Gets a card as it was published: neither read, verified nor cached.
     pub async fn card_bytes(&self, card: impl Into<CardRef>) -> Result<Bytes> {
-        let reference = card.into().locate(&self.access)?;
+        let reference = card.into().locate()?;
         self.cards
             .bytes(&reference, &self.access, self.policy)
             .await
@@ -134,8 +134,8 @@ impl Connector {
         self
     }
 
-    /// Contacts only these origins, for cards, redirects and calls, and never takes a reference in
-    /// text for a file. Use it wherever strangers choose the agent.
+    /// Contacts only these origins, for cards, redirects and calls. Use it wherever strangers
+    /// choose the agent.
     pub fn allow(mut self, origins: Origins) -> Self {
         self.access.allowed = Some(origins);
         self

@@ -102,7 +102,7 @@ impl Connection {
         if self.agent_card.len() < 2 {
             return Ok(vec![self.connect().await?.client]);
         }
-        let references = Vec::from_iter(self.agent_card.iter().map(CardRef::from));
+        let references = Vec::from_iter(self.agent_card.iter().map(|it| CardRef::or_file(it)));
         let origin = references[0].origin();
         let is_one_origin = origin.is_some() && references.iter().all(|it| it.origin() == origin);
         if self.access.has_secrets() && !is_one_origin {
@@ -128,7 +128,7 @@ impl Connection {
     /// Checks the flags. Nothing is sent.
     pub(crate) fn target(&self) -> Result<Target<'_>> {
         let reference = match (self.agent_card.first(), &self.endpoint) {
-            (Some(card), _) => card.into(),
+            (Some(card), _) => CardRef::or_file(card),
             (None, Some(url)) => self.card_for_endpoint(url)?.into(),
             (None, None) => {
                 let hint = "give -a HOST, -a URL or -a FILE, or set A2ACLI_AGENT_CARD";

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use a2akit::Origins;
 use a2akit::auth::Credential;
+use a2akit::client::CardRef;
 use a2akit_gateway::{Prometheus, Upstream};
 use http::HeaderName;
 
@@ -57,7 +58,7 @@ pub(crate) struct Args {
 impl Args {
     /// `None` without `--proxy`.
     pub(super) fn upstream(&self) -> Result<Option<Upstream>> {
-        let mut upstream = match (&self.proxy, &self.jwks) {
+        let mut upstream = match (self.proxy.as_deref().map(CardRef::or_file), &self.jwks) {
             (None, _) => return Ok(None),
             (Some(card), Some(keys)) => Upstream::verified_by_file(card, keys),
             (Some(card), None) => Upstream::unsigned(card),

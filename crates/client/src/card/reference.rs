@@ -7,8 +7,6 @@ use a2akit_core::{AgentCard, Error, ErrorKind, Origin, Result};
 use bytes::Bytes;
 use http::Uri;
 
-use crate::connector::Access;
-
 /// Where cards were published before protocol 0.3.
 const OLDER_PATH: &str = "/.well-known/agent.json";
 
@@ -19,8 +17,10 @@ const OLDER_PATH: &str = "/.well-known/agent.json";
 /// | `agent.example.com`, `localhost:8080` | A host: HTTPS, unless it is loopback |
 /// | `https://example.com/agents/billing` | A base URL. The card is at the well-known path below it, or else at the URL itself |
 /// | `https://example.com/card.json`, `https://example.com/card?id=7` | A full URL, sent unchanged |
-/// | `./card`, `/etc/card.json`, `card.json`, `file:///etc/card.json` | A file |
 /// | `{"name": …}` | The card itself |
+///
+/// Text may come from a stranger, so it names no file unless it is given to
+/// [`or_file`](Self::or_file).
 #[derive(Clone)]
 pub struct CardRef(Given);
 
@@ -39,29 +39,32 @@ pub(crate) enum Location {
 }
 
 impl CardRef {
+    /// Text from the program's own operator, which may also name a file: `./card`,
+    /// `/etc/card.json`, `card.json` or `file:///etc/card.json`.
+    pub fn or_file(text: &str) -> Self {
+        as_file(trimmed(text)).map_or_else(|| text.into(), |path| Path::new(path).into())
+    }
+
     /// The origin that the card is fetched from, to bind credentials to. A file, a value and text
     /// that is no reference have none.
     pub fn origin(&self) -> Option<Origin> {
-        let location = self.clone().locate(&Access::default()).ok()?;
+        let location = self.clone().locate().ok()?;
         origin_of(location.url()?).ok()
     }
 
-    pub(crate) fn locate(self, access: &Access) -> Result<Location> {
+    pub(crate) fn locate(self) -> Result<Location> {
         let text = match self.0 {
             Given::Located(location) => return Ok(location),
             Given::Text(text) => text,
         };
-        let text = text.trim_start_matches('\u{feff}').trim();
-        if text.starts_with('{') {
-            return Ok(Location::Json(text.to_owned().into()));
-        }
-        match as_file(text) {
-            None => as_url(text).map(Location::Url),
-            Some(path) if access.allowed.is_none() => Ok(Location::File(path.into())),
-            Some(_) => {
-                let message = "a file is not on the allow-list";
+        match trimmed(&text) {
+            json if json.starts_with('{') => Ok(Location::Json(json.to_owned().into())),
+            path if as_file(path).is_some() => {
+                let message = "text does not name a card's file; give a `Path`, or use \
+                               `CardRef::or_file`";
                 Err(Error::new(ErrorKind::PermissionDenied, message).unsent())
             }
+            url => as_url(url).map(Location::Url),
         }
     }
 }
@@ -91,7 +94,14 @@ pub(crate) fn origin_of(url: &Uri) -> Result<Origin> {
     url.to_string().parse().map_err(Error::unsent)
 }
 
+fn trimmed(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim()
+}
+
 fn as_file(text: &str) -> Option<&str> {
+    if text.starts_with('{') {
+        return None;
+    }
     if text.contains("://") {
         return text.strip_prefix("file://");
     }

@@ -1,5 +1,6 @@
 //! From a reference to a card.
 
+use a2akit_client::CardRef;
 use a2akit_core::{AgentCard, ErrorKind, ToJson};
 
 use crate::peer::{Peer, Reply};
@@ -95,7 +96,13 @@ async fn a_file_json_text_and_a_value_are_cards_too() {
     std::fs::write(&path, &saved).unwrap();
     let shown = path.to_str().unwrap();
     for text in [shown, &format!("file://{shown}"), &saved] {
-        assert_eq!(connector().card(text).await.unwrap(), card());
+        let reference = CardRef::or_file(text);
+        assert_eq!(connector().card(reference).await.unwrap(), card());
+    }
+    assert_eq!(connector().card(&saved).await.unwrap(), card());
+    for text in [shown, &format!("file://{shown}"), "card.json"] {
+        let refusal = connector().card_bytes(text).await.unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::PermissionDenied, "{text}");
     }
     assert_eq!(connector().card(&*path).await.unwrap(), card());
     assert_eq!(connector().card(card()).await.unwrap(), card());
@@ -111,7 +118,10 @@ async fn a_file_json_text_and_a_value_are_cards_too() {
         (r#"{"skills": 7}"#, "skills"),
         ("two words", "an agent is named by"),
     ] {
-        let error = connector().card(reference).await.unwrap_err();
+        let error = connector()
+            .card(CardRef::or_file(reference))
+            .await
+            .unwrap_err();
         assert!(error.message().contains(cause), "{error}");
     }
 }

@@ -185,14 +185,14 @@ async fn headers_do_not_follow_a_redirect_or_a_card_to_another_origin_unless_sha
 }
 
 #[tokio::test]
-async fn the_allow_list_covers_cards_redirects_interfaces_and_files() {
+async fn the_allow_list_covers_cards_redirects_and_interfaces() {
     let outsider = Peer::scripted([Reply::json(200, json!({}))]);
     let insider = Peer::scripted([
         Reply::http(301, &format!("location: {}\r\n", outsider.url), ""),
         Reply::json(200, Binding::Rest.card(&outsider.url).to_json()),
     ]);
     let connector = connector().allow(Origins::parse([&insider.url]).unwrap());
-    for reference in [&outsider.url, &insider.url, &insider.url, "./card.json"] {
+    for reference in [&outsider.url, &insider.url, &insider.url] {
         let error = connector.connect(reference).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::PermissionDenied, "{reference}");
     }
