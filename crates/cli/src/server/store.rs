@@ -31,7 +31,7 @@ struct Place {
     #[arg(default_value = "memory")]
     store: String,
 
-    /// Keeps this agent's tasks apart from other agents' in the same database
+    /// Keeps this agent's tasks apart from other agents' in the same database; PostgreSQL needs one
     #[arg(long, value_name = "NAME")]
     store_namespace: Option<String>,
 }
@@ -77,7 +77,14 @@ impl StoreArgs {
         let Some(database) = self.place.database()? else {
             return Ok(Arc::new(MemoryStore::default()));
         };
-        let store = (database.open().await?).with_namespace(&self.place.namespace(inside));
+        // Unlike a file, such a database is often every service's, and the schema's name is fixed.
+        let is_named = self.place.store_namespace.is_some() || !inside.is_empty();
+        if matches!(database, Database::Postgres(_)) && !is_named {
+            let problem = "an agent on PostgreSQL needs --store-namespace NAME";
+            let hint = "replicas give the same name, and each other agent a name of its own";
+            return Err(Failure::usage(problem).hint(hint));
+        }
+        let store = database.open(&self.place.namespace(inside)).await?;
         Ok(Arc::new(store.with_webhook_keys(keys)))
     }
 }
@@ -88,7 +95,7 @@ pub(crate) async fn purge(args: PurgeArgs, console: &Console) -> Result<()> {
         Some(Database::Sqlite(path)) if !path.exists() => {
             return Err(files::unusable(path, "there is no such file"));
         }
-        Some(database) => database.open().await?,
+        Some(database) => database.open("").await?,
     };
     let namespaces = args.choose(store.namespaces().await?)?;
     let which = (args.owner.map(Purge::Owner)).or(args.older_than.map(Purge::OlderThan));
@@ -152,10 +159,10 @@ impl Place {
 }
 
 impl Database<'_> {
-    async fn open(self) -> a2akit::Result<SqlStore> {
+    async fn open(self, namespace: &str) -> a2akit::Result<SqlStore> {
         match self {
-            Self::Sqlite(path) => a2akit::sqlite::open(path).await,
-            Self::Postgres(url) => a2akit::postgres::connect(url).await,
+            Self::Sqlite(path) => Ok(a2akit::sqlite::open(path).await?.with_namespace(namespace)),
+            Self::Postgres(url) => a2akit::postgres::connect(url, namespace).await,
         }
     }
 }

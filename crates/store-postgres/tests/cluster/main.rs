@@ -10,8 +10,12 @@ use std::time::{Duration, Instant};
 
 use a2akit_store::Scope;
 use a2akit_store::suite::{self, Draft, Recorder};
-use a2akit_store_postgres::connect;
+use a2akit_store_postgres::SqlStore;
 use a2akit_test_postgres::Cluster;
+
+async fn connect(url: &str) -> a2akit_core::Result<SqlStore> {
+    a2akit_store_postgres::connect(url, "").await
+}
 
 #[tokio::test]
 async fn passes_the_suite() {
@@ -21,8 +25,10 @@ async fn passes_the_suite() {
         (connect(&url).await.unwrap(), connect(&url).await.unwrap())
     };
     suite::run(open).await;
-    let (store, peer) = open().await;
-    suite::check_separate(&store, &peer.with_namespace("other")).await;
+    let url = cluster.create_database().unwrap();
+    let store = connect(&url).await.unwrap();
+    let other = a2akit_store_postgres::connect(&url, "other").await.unwrap();
+    suite::check_separate(&store, &other).await;
     served::check_namespaces(&store).await;
 }
 

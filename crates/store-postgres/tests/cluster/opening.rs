@@ -2,9 +2,10 @@
 
 use a2akit_store::Scope;
 use a2akit_store::suite::Draft;
-use a2akit_store_postgres::connect;
 use a2akit_test_postgres::Cluster;
 use tokio::task::JoinSet;
+
+use crate::connect;
 
 #[tokio::test]
 async fn replicas_may_start_together() {

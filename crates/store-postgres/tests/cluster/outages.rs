@@ -3,9 +3,11 @@
 use a2akit_core::ErrorKind;
 use a2akit_store::suite::Draft;
 use a2akit_store::{Scope, Store};
-use a2akit_store_postgres::{SqlStore, connect};
+use a2akit_store_postgres::SqlStore;
 use a2akit_test_postgres::Cluster;
 use sqlx::{Connection, Executor, PgConnection};
+
+use crate::connect;
 
 #[tokio::test]
 async fn a_crash_loses_nothing_even_where_commits_are_set_not_to_wait() {

@@ -3,10 +3,12 @@
 use a2akit_core::TaskState;
 use a2akit_store::suite::Draft;
 use a2akit_store::{Outbox, Query, Scope, Store};
-use a2akit_store_postgres::{connect, with_pool};
+use a2akit_store_postgres::with_pool;
 use a2akit_test_postgres::Cluster;
 use sqlx::postgres::PgPoolOptions;
 use tokio::task::JoinSet;
+
+use crate::connect;
 
 #[tokio::test]
 async fn a_pool_of_one_is_enough_and_is_left_as_it_was() {
@@ -24,7 +26,7 @@ async fn a_pool_of_one_is_enough_and_is_left_as_it_was() {
     sqlx::query("DO 'BEGIN END'").execute(&pool).await.unwrap();
     let before = session().await;
 
-    let store = with_pool(pool.clone()).await.unwrap();
+    let store = with_pool(pool.clone(), "agent").await.unwrap();
     let mut task = Draft::stored(&store, &Scope::default(), "task").await;
     task.commit(&store, task.end(TaskState::Completed)).await;
     store.lease_hooks(1, Default::default(), 9).await.unwrap();
