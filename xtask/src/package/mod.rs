@@ -1,6 +1,7 @@
 //! Packages the crates, and uses them as a newcomer would: outside the checkout, by the docs alone.
 
 mod archives;
+mod mistakes;
 mod projects;
 mod recipe;
 
@@ -26,13 +27,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let count = archives::make(packages.home())?;
     println!("{count} packages are complete");
     if options.quick {
-        return step(&packages, "a REST-only service", projects::rest);
+        step(&packages, "a REST-only service", projects::rest)?;
+        return step(&packages, "explaining mistakes", mistakes::check);
     }
     let git = Source::Git(scratch.path().join("git"));
     clone_head(&git.home().join(recipe::CLONE))?;
     for source in [packages, git] {
         step(&source, "the command and its demo", projects::command)?;
         step(&source, "a REST-only service", projects::rest)?;
+        step(&source, "explaining mistakes", mistakes::check)?;
         step(&source, "gRPC beside tonic and sqlx", projects::grpc)?;
         step(&source, "a verifier of cards", projects::verifier)?;
     }

@@ -12,6 +12,8 @@ use super::recipe::Source;
 use crate::interop::http::Received;
 use crate::shell::{self, Background};
 
+/// The REST-only service's project.
+pub(super) const REST: &str = "rest-service";
 const ANY_PORT: &str = "127.0.0.1:0";
 
 /// Installs the command, which [`grpc`] and [`verifier`] then use.
@@ -29,12 +31,8 @@ pub(super) fn command(source: &Source) -> Result<()> {
 }
 
 pub(super) fn rest(source: &Source) -> Result<()> {
-    let mut program = source.build("rest-service", "A REST-only service")?;
-    check_lacks(
-        source,
-        "rest-service",
-        &["tonic", "rustls", "a2akit-jsonrpc"],
-    )?;
+    let mut program = source.build(REST, "A REST-only service")?;
+    check_lacks(source, REST, &["tonic", "rustls", "a2akit-jsonrpc"])?;
     let (_service, url) = serve(program.arg(ANY_PORT))?;
     let message = json!({"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "hello"}]});
     let body = json!({"message": message}).to_string();

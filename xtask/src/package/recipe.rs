@@ -61,7 +61,7 @@ impl Source {
     }
 
     /// A `cargo` line of the manual, with this source in place of `--git A2AKIT`.
-    fn command(&self, line: &str, directory: &Path) -> Command {
+    pub(super) fn command(&self, line: &str, directory: &Path) -> Command {
         let mut command = shell::cargo();
         command.current_dir(directory).arg("--quiet");
         command.env("CARGO_TARGET_DIR", target());

@@ -42,6 +42,39 @@ pub type AgentResult = Result<Outcome, AgentError>;
 /// }
 /// ```
 ///
+/// Forgetting `.await` gives "consider `await`ing on the `Future`".
+///
+/// ```compile_fail,E0277
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// async fn agent(turn: Turn) -> AgentResult {
+///     let task = turn.start()?;
+///     Ok(task.complete())
+/// }
+/// ```
+///
+/// Without its `?` too, a write is not made, and the compiler only warns that "futures do nothing
+/// unless you `.await` or poll them".
+///
+/// ```compile_fail
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// #[deny(unused_must_use)]
+/// async fn agent(turn: Turn) -> AgentResult {
+///     let task = turn.start().await?;
+///     task.artifact("result");
+///     Ok(task.complete())
+/// }
+/// ```
+///
+/// Taking anything but a `Turn` by value gives "type mismatch in function arguments".
+///
+/// ```compile_fail,E0631
+/// # use a2akit_server::{AgentResult, Server, Turn};
+/// async fn agent(turn: &Turn) -> AgentResult {
+///     Err(turn.text().into())
+/// }
+/// Server::builder(Default::default(), agent);
+/// ```
+///
 /// Another return type, or a function that is not `async`, gives "an agent must be `async` and
 /// return `AgentResult`".
 ///
