@@ -5,10 +5,13 @@ use crate::{Client, Result};
 
 /// Gets an agent's card, and makes a client for it with the default settings.
 ///
-/// ```no_run
-/// # async fn run() -> a2akit::Result<()> {
-/// let agent = a2akit::connect("agent.example.com").await?;
-/// println!("{}", agent.send_message("Hello").await?.text());
+/// ```
+/// # #[tokio::main] async fn main() -> a2akit::Result<()> {
+/// # let server = a2akit::serve("127.0.0.1:0", a2akit::demo::builder().build()?).bind().await?;
+/// # let url = server.url();
+/// # tokio::spawn(server.run());
+/// let agent = a2akit::connect(url).await?;
+/// assert_eq!(agent.send_message("ping").await?.text(), "pong");
 /// # Ok(()) }
 /// ```
 pub async fn connect(card: impl Into<CardRef>) -> Result<Client> {
@@ -17,6 +20,19 @@ pub async fn connect(card: impl Into<CardRef>) -> Result<Client> {
 
 /// A connector for every binding and protocol version that is compiled in. Keep one to share
 /// connections and cached cards among clients.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> a2akit::Result<()> {
+/// # let server = a2akit::serve("127.0.0.1:0", a2akit::demo::builder().build()?).bind().await?;
+/// # let url = server.url();
+/// # tokio::spawn(server.run());
+/// use a2akit::AgentInterface;
+///
+/// let connector = a2akit::connector().binding(AgentInterface::REST).retries(5);
+/// let agent = connector.connect(url).await?;
+/// assert_eq!(agent.interface().protocol_binding, AgentInterface::REST);
+/// # Ok(()) }
+/// ```
 pub fn connector() -> Connector {
     connector_with(HttpClient::default())
 }

@@ -8,7 +8,6 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use a2akit::http::server::Listener;
-use a2akit::webhooks::WebhookReceiver;
 use a2akit::{
     AgentCard, AgentResult, BoxError, Client, EventStream, Message, MessageId,
     SendMessageConfiguration, SendMessageRequest, SendMessageResponse, Server, StreamResponse,
@@ -126,7 +125,7 @@ async fn main() -> Result<(), BoxError> {
 
 fn receive_webhooks() -> Result<(TaskPushNotificationConfig, EventStream), BoxError> {
     let token = MessageId::random().to_string();
-    let (receiver, reports) = WebhookReceiver::new(token.as_str())?;
+    let (receiver, reports) = a2akit::webhooks::receiver(token.as_str())?;
     let listener = Listener::bind(([127, 0, 0, 1], 0).into())?;
     let config = TaskPushNotificationConfig {
         url: format!("http://{}/", listener.local_addr()),

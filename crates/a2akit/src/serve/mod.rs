@@ -37,6 +37,17 @@ pub type HttpRequest = http::Request<PacedBody<hyper::body::Incoming>>;
 ///
 /// Await the result to run it, after changing any of its [settings](Serve). `agents` is one agent,
 /// any handler with its card as a [`Mount`], or several [`Agents`].
+///
+/// ```
+/// # #[tokio::main] async fn main() -> a2akit::Result<()> {
+/// # let agent = a2akit::demo::builder().build()?;
+/// let (stop, stopped) = tokio::sync::oneshot::channel();
+/// let server = a2akit::serve("127.0.0.1:0", agent).shutdown_on(stopped).bind().await?;
+/// println!("listening at {}", server.url());
+/// stop.send(()).expect("the server is waiting");
+/// server.run().await;
+/// # Ok(()) }
+/// ```
 pub fn serve(address: impl ToSocketAddrs, agents: impl Into<Agents>) -> Serve {
     Serve {
         addresses: address.to_socket_addrs().map(Iterator::collect),
