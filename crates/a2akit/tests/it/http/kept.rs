@@ -11,7 +11,7 @@ use super::support::{BINDINGS, Running, task_of};
 /// A double cannot hold it.
 const LARGE: u64 = (1 << 53) + 1;
 
-async fn serve(agent: a2akit::server::ServerBuilder) -> Running {
+async fn serve(agent: a2akit::ServerBuilder) -> Running {
     Running::start(a2akit::serve("127.0.0.1:0", agent.build().unwrap())).await
 }
 
