@@ -46,9 +46,6 @@ impl Deployment {
         let mut flags = flags(server);
         if let Some(postgres) = &postgres {
             flags.push(format!("--store={}", postgres.url()));
-            if server.library == Library::A2akit {
-                flags.push("--store-namespace=demo".into());
-            }
         } else if setup.store == Store::Sqlite {
             flags.push(format!(
                 "--store=sqlite:{}/tasks.db",

@@ -35,7 +35,6 @@ impl Replica {
         command
             .args(["server", "--demo", "--allow-webhooks-to=127.0.0.1"])
             .arg(format!("--listen={address}"))
-            .arg("--store-namespace=demo")
             .args(flags)
             .env("A2AKIT_STORE", store)
             .env_remove("RUST_BACKTRACE")

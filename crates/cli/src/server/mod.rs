@@ -39,6 +39,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if let Some(upstream) = args.proxy.upstream()? {
         return args.proxy.run(upstream, serving).await;
     }
+    if !args.demo {
+        serving.store.require_own_namespace()?;
+    }
     let builder = args.exec.builder().unwrap_or_else(a2akit::demo::builder);
     let agent = Mount::from(serving.build(builder).await?);
     serving::run(serving.serve(serving.secure(agent)?)?).await

@@ -41,7 +41,7 @@ pub(crate) struct Serving {
     v03_flavor: Flavor,
 
     #[command(flatten)]
-    store: StoreArgs,
+    pub(super) store: StoreArgs,
 
     /// Answer a repeated messageId with the task that it first went to
     #[arg(long)]

@@ -31,7 +31,9 @@ struct Place {
     #[arg(default_value = "memory")]
     store: String,
 
-    /// Keeps this agent's tasks apart from other agents' in the same database; PostgreSQL needs one
+    /// Keeps this agent's tasks apart from other agents' in the same database
+    ///
+    /// With --exec, PostgreSQL needs one.
     #[arg(long, value_name = "NAME")]
     store_namespace: Option<String>,
 }
@@ -70,6 +72,18 @@ impl StoreArgs {
         }
     }
 
+    /// Unlike a file, a PostgreSQL database is often every service's, and two programs in one
+    /// namespace would take each other for replicas. The empty one is left to the demo.
+    pub(crate) fn require_own_namespace(&self) -> Result<()> {
+        let is_shared = matches!(self.place.database()?, Some(Database::Postgres(_)));
+        if is_shared && self.place.store_namespace.is_none() {
+            let problem = "an agent on PostgreSQL needs --store-namespace NAME";
+            let hint = "replicas give the same name, and each other agent a name of its own";
+            return Err(Failure::usage(problem).hint(hint));
+        }
+        Ok(())
+    }
+
     /// The store of `--store-namespace`, or of a namespace `inside` it if that is not empty.
     pub(crate) async fn open(&self, inside: &str) -> Result<Arc<dyn Store>> {
         let keys = self.webhook_keys_file.as_deref().map(read_keys);
@@ -77,13 +91,6 @@ impl StoreArgs {
         let Some(database) = self.place.database()? else {
             return Ok(Arc::new(MemoryStore::default()));
         };
-        // Unlike a file, such a database is often every service's, and the schema's name is fixed.
-        let is_named = self.place.store_namespace.is_some() || !inside.is_empty();
-        if matches!(database, Database::Postgres(_)) && !is_named {
-            let problem = "an agent on PostgreSQL needs --store-namespace NAME";
-            let hint = "replicas give the same name, and each other agent a name of its own";
-            return Err(Failure::usage(problem).hint(hint));
-        }
         let store = database.open(&self.place.namespace(inside)).await?;
         Ok(Arc::new(store.with_webhook_keys(keys)))
     }

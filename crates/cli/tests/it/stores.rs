@@ -68,13 +68,10 @@ fn a_mistake_is_named_and_makes_no_file() {
     for (line, reason) in [
         (&*format!("{server} mysql://me:hush@127.0.0.1"), "must be"),
         (
-            &format!("{server} postgres://me:hush@127.0.0.1:x"),
+            "server --exec cat --store postgres://me:hush@127.0.0.1:x",
             "--store-namespace",
         ),
-        (
-            &format!("{server} postgres://me:hush@127.0.0.1:x --store-namespace a"),
-            "URL",
-        ),
+        (&format!("{server} postgres://me:hush@127.0.0.1:x"), "URL"),
         (
             &format!("{server} sqlite:t.db --webhook-keys-file keys"),
             "64",
