@@ -1,5 +1,6 @@
 //! The socket as hyper sees it: watched, corked, and closed without losing a reply.
 
+use std::cell::RefCell;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,8 +12,14 @@ use super::activity::Activity;
 
 /// Past this, copying costs more than the system call that it saves.
 const CORK_BYTES: usize = 32 << 10;
-/// Room for the frames of a small reply. It is given back after each, since most connections idle.
-const FIRST_CORK_BYTES: usize = 1024;
+/// Room for the frames of a small reply.
+const SPARE_BYTES: usize = 1024;
+const MOST_SPARES: usize = 128;
+
+thread_local! {
+    /// An idle connection keeps no buffer. Freeing a cohort's would leave holes among stored tasks.
+    static SPARES: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
 
 pub(super) type Socket = Box<dyn Duplex>;
 
@@ -71,11 +78,21 @@ impl State {
             self.activity.note_write(&outcome);
             match ready!(outcome)? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                written if written == self.corked.len() => self.corked = Vec::new(),
+                written if written == self.corked.len() => self.release_buffer(),
                 written => drop(self.corked.drain(..written)),
             }
         }
         Poll::Ready(Ok(()))
+    }
+
+    fn release_buffer(&mut self) {
+        let mut buffer = std::mem::take(&mut self.corked);
+        buffer.clear();
+        SPARES.with_borrow_mut(|spares| {
+            if buffer.capacity() == SPARE_BYTES && spares.len() < MOST_SPARES {
+                spares.push(buffer);
+            }
+        });
     }
 
     /// Closing with input unread resets the connection, and a caller that is still sending would
@@ -127,8 +144,11 @@ impl AsyncWrite for Wire {
         }
         if length <= CORK_BYTES {
             state.has_news = true;
-            let least = FIRST_CORK_BYTES.saturating_sub(state.corked.len());
-            state.corked.reserve(length.max(least));
+            if state.corked.capacity() == 0 && length <= SPARE_BYTES {
+                let spare = SPARES.with_borrow_mut(Vec::pop);
+                state.corked = spare.unwrap_or_else(|| Vec::with_capacity(SPARE_BYTES));
+            }
+            state.corked.reserve(length);
             (slices.iter()).for_each(|slice| state.corked.extend_from_slice(slice));
             return Poll::Ready(Ok(length));
         }
