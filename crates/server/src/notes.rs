@@ -3,7 +3,10 @@
 //! The stored form is a JSON object whose members are all optional, or nothing at all. Every later
 //! release must read it.
 
+use std::time::Duration;
+
 use a2akit_core::{Metadata, Result, SendMessageConfiguration, SendMessageRequest};
+use a2akit_store::writers::LEASE;
 use a2akit_trace::Lineage;
 use bytes::Bytes;
 use serde_json::json;
@@ -76,7 +79,7 @@ impl Notes {
         })
     }
 
-    /// An ended task keeps notes only while it has delegates to cancel, and is due for that long.
+    /// An ended task keeps notes only while it has delegates to cancel.
     pub(crate) fn write_for_ended(&self) -> Bytes {
         let Some(delegates) = self.delegates.for_ended() else {
             return Bytes::new();
@@ -123,6 +126,11 @@ impl Notes {
         }
         Bytes::copy_from_slice(text.as_bytes())
     }
+}
+
+/// When an ended task with these notes falls due: never, unless it has delegates to cancel.
+pub(crate) fn due_after_end(kept: &[u8]) -> Option<Duration> {
+    (!kept.is_empty()).then_some(LEASE)
 }
 
 impl Asked {

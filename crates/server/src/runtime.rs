@@ -7,13 +7,13 @@ use a2akit_core::{
     AgentCard, Caller, ContextId, Error, ErrorKind, Event, Message, Result, TaskId, TaskSnapshot,
     TaskState, TaskStatus, TaskStatusUpdateEvent, Timestamp,
 };
-use a2akit_store::writers::{LEASE, SWEEP, next_epoch, now_micros};
+use a2akit_store::writers::{SWEEP, next_epoch, now_micros};
 use a2akit_store::{Commit, Committed, Fence, Key, Record, Store};
 
 use crate::Limits;
 use crate::agent::BoxedAgent;
 use crate::ledger::Ledger;
-use crate::notes::Notes;
+use crate::notes::{Notes, due_after_end};
 use crate::observe::Meter;
 use crate::subscription::Inbox;
 use crate::sync::Registry;
@@ -103,7 +103,7 @@ impl Runtime {
             state,
             updated: Some(updated),
             snapshot: None,
-            due_in: (!kept.is_empty()).then_some(LEASE),
+            due_in: due_after_end(&kept),
             notes: Some(kept),
             hook: None,
             message_id: None,

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::draft::Batch;
 use super::journal::{Journal, Step};
 use crate::ledger::Permit;
-use crate::notes::Standing;
+use crate::notes::{Standing, due_after_end};
 use crate::runtime::Runtime;
 
 /// How long a caller is kept waiting for a store that is away. The turn waits as long as it takes.
@@ -137,10 +137,7 @@ impl Committer {
             self.watch = Some(runtime.store.watch(&journal.key, journal.clone()));
         }
         let due_in = match batch.ending {
-            _ if batch.state.is_terminal() => {
-                let has_orphans = batch.notes.as_ref().is_some_and(|kept| !kept.is_empty());
-                has_orphans.then_some(LEASE)
-            }
+            _ if batch.state.is_terminal() => batch.notes.as_deref().and_then(due_after_end),
             Some(Standing::Waiting) => Some(runtime.settings.limits.waiting_time),
             Some(Standing::HandedBack) => Some(Duration::ZERO),
             Some(Standing::Running) | None => Some(LEASE),
