@@ -106,6 +106,8 @@ impl Subscription {
             if !latest.is_last() && self.flood.expects_more(queue.weight) {
                 // Polling this once asks for a wake-up after the other ready tasks have run.
                 let _ = pin!(tokio::task::yield_now()).poll(cx);
+                // An agent that never lets the thread idle would put that off for dozens of batches.
+                queue.reader = Some(cx.waker().clone());
                 return Poll::Pending;
             }
             std::mem::swap(&mut queue.events, &mut self.ready);

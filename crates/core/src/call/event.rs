@@ -51,6 +51,11 @@ impl Event {
         self.0.weight
     }
 
+    /// Whether the event has clones.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     /// Whether all that the event does is to add a little content to an artifact.
     pub fn is_small_chunk(&self) -> bool {
         let StreamResponse::ArtifactUpdate(chunk) = &**self else {

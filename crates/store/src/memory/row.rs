@@ -123,11 +123,15 @@ impl Row {
         let Some(extra) = &mut self.extra else { return };
         let needed_after = needed_after.min(extra.hooks.needs_after());
         let needed = self.head.seq.saturating_sub(needed_after) as usize;
-        while extra.log.len() > needed
-            && let Some(event) = extra.log.pop_front()
-        {
+        while extra.log.len() > needed {
+            let is_in_tail = extra.log.len() <= extra.tail_len;
+            // Folding an event that a reader still holds would copy it, so that waits.
+            let may_leave = |event: &mut Event| !(is_in_tail && event.is_shared());
+            let Some(event) = extra.log.pop_front_if(may_leave) else {
+                break;
+            };
             extra.log_weight -= event.weight();
-            if extra.log.len() < extra.tail_len {
+            if is_in_tail {
                 extra.tail_len -= 1;
                 extra.fold(event);
             } else {
