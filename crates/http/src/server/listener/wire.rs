@@ -12,6 +12,8 @@ use super::activity::Activity;
 
 /// Past this, copying costs more than the system call that it saves.
 const CORK_BYTES: usize = 32 << 10;
+/// HTTP/1.1 has no frames to join, so only a small reply gains from being held.
+const HTTP1_CORK_BYTES: usize = 4 << 10;
 /// Room for the frames of a small reply.
 const SPARE_BYTES: usize = 1024;
 const MOST_SPARES: usize = 128;
@@ -63,6 +65,7 @@ impl Wire {
             return Poll::Ready(Ok(()));
         }
         ready!(state.write_corked(cx))?;
+        state.release_buffer();
         Pin::new(&mut state.socket).poll_flush(cx)
     }
 
@@ -78,7 +81,6 @@ impl State {
             self.activity.note_write(&outcome);
             match ready!(outcome)? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                written if written == self.corked.len() => self.release_buffer(),
                 written => drop(self.corked.drain(..written)),
             }
         }
@@ -86,13 +88,10 @@ impl State {
     }
 
     fn release_buffer(&mut self) {
-        let mut buffer = std::mem::take(&mut self.corked);
-        buffer.clear();
-        SPARES.with_borrow_mut(|spares| {
-            if buffer.capacity() == SPARE_BYTES && spares.len() < MOST_SPARES {
-                spares.push(buffer);
-            }
-        });
+        let buffer = std::mem::take(&mut self.corked);
+        if buffer.capacity() == SPARE_BYTES && SPARES.with_borrow(Vec::len) < MOST_SPARES {
+            SPARES.with_borrow_mut(|spares| spares.push(buffer));
+        }
     }
 
     /// Closing with input unread resets the connection, and a caller that is still sending would
@@ -139,10 +138,14 @@ impl AsyncWrite for Wire {
     ) -> Poll<io::Result<usize>> {
         let mut state = self.state();
         let length: usize = slices.iter().map(|slice| slice.len()).sum();
-        if state.corked.len() + length > CORK_BYTES {
+        let most = match state.activity.is_http2() {
+            true => CORK_BYTES,
+            false => HTTP1_CORK_BYTES,
+        };
+        if state.corked.len() + length > most {
             ready!(state.write_corked(cx))?;
         }
-        if length <= CORK_BYTES {
+        if length <= most {
             state.has_news = true;
             if state.corked.capacity() == 0 && length <= SPARE_BYTES {
                 let spare = SPARES.with_borrow_mut(Vec::pop);
