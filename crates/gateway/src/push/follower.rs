@@ -1,7 +1,7 @@
 //! Following a task at its agent until it ends.
 //!
-//! The notes that are stored with a task are a JSON object of `agent` and `extensions`. They hold
-//! no credential, and every later release must read them.
+//! The notes that are stored with a task are a JSON object of `agent`, `extensions` and perhaps
+//! `url`. They hold no credential, and every later release must read them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,6 +44,8 @@ pub(super) struct Follower {
 struct Notes {
     agent: String,
     extensions: String,
+    /// Where the agent was.
+    url: Option<String>,
 }
 
 impl Follower {
@@ -87,6 +89,11 @@ impl Follower {
             mirror: None,
             _permit: None,
         };
+        // The agent has moved, or another gateway on this store gives the same name to another.
+        let is_in_doubt = notes.url.is_some() && notes.url != follower.agent_url();
+        if is_in_doubt && (follower.open(Request::GetTask((&key.id).into())).await).is_err() {
+            return;
+        }
         if follower.take(&key.id).await.is_ok() {
             follower.follow().await;
         }
@@ -97,6 +104,7 @@ impl Follower {
         let notes = Notes {
             agent: self.slot.name.clone(),
             extensions: Vec::from_iter(self.context.extension_uris()).join(","),
+            url: self.agent_url(),
         };
         let notes = serde_json::to_vec(&notes).map_err(Error::internal)?;
         self.mirror =
@@ -201,6 +209,13 @@ impl Follower {
             sleep(pause).await;
             pause = (pause * 2).min(longest);
         }
+    }
+
+    /// Without the query, which may hold a key.
+    fn agent_url(&self) -> Option<String> {
+        let agent = self.slot.admitted()?;
+        let url = &agent.card.supported_interfaces.first()?.url;
+        url.split('?').next().map(str::to_owned)
     }
 
     /// An agent that judges callers' own tokens shows no task to a follower that has none.

@@ -107,6 +107,32 @@ async fn a_replica_goes_on_where_one_has_stopped() {
 }
 
 #[tokio::test]
+async fn a_gateway_to_another_agent_leaves_the_task_alone() {
+    let (spy, store) = (Seen::default(), Arc::new(MemoryStore::default()));
+    let (own, other) = (
+        agent(demo_server()).await,
+        agent(spy.mount(demo_server())).await,
+    );
+    let gateway = |agent| run(guarding(agent).store(store.clone() as Arc<dyn Store>));
+    let (first, (mut hook, mut posts)) = (gateway(&own).await, receiver());
+    let alice = first.client_as("alice", "").await;
+    (hook.task_id, hook.id) = (task(&alice, "ask").await.id, "hook".into());
+    alice.create_push_config(hook.clone()).await.unwrap();
+    first.stop().await;
+
+    let stranger = gateway(&other).await;
+    eventually("the other agent is asked", async || {
+        !spy.0.lock().unwrap().is_empty()
+    })
+    .await;
+    stranger.stop().await;
+    let answer = Message::user("blue").with_task(&hook.task_id);
+    task(&own.client("").await, answer).await;
+    let _second = gateway(&own).await;
+    assert_eq!(until(&mut posts, "Completed").await, "blue|Completed");
+}
+
+#[tokio::test]
 async fn a_cancel_is_posted_in_the_version_of_the_config() {
     let agent = agent(demo_server()).await;
     let gateway = run(builder().agent("a", Upstream::unsigned(&agent.url).required())).await;
