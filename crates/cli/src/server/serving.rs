@@ -168,10 +168,11 @@ impl Serving {
         Ok((self.signing_key()?.into_iter()).fold(gateway, GatewayBuilder::sign))
     }
 
-    /// Whether anyone who can reach this machine may call.
+    /// Whether anyone who can reach this machine, or a proxy in front of it, may call.
     pub(crate) fn is_open_to_all(&self) -> Result<bool> {
         let mut addresses = self.listen.to_socket_addrs().into_iter().flatten();
-        let is_exposed = addresses.any(|address| !address.ip().to_canonical().is_loopback());
+        let is_exposed = self.public_url.is_some()
+            || addresses.any(|address| !address.ip().to_canonical().is_loopback());
         Ok(is_exposed && self.security.admission.auth()?.is_none())
     }
 

@@ -89,9 +89,12 @@ fn a_proxys_key_goes_to_another_origin_only_by_name() {
 fn a_proxy_does_not_lend_its_key_to_the_whole_network() {
     let home = Home::new();
     home.write("key", "key\n");
-    let refused = home.run("server --listen 0.0.0.0:0 --proxy card.json --upstream-key-file key");
-    assert_eq!((refused.status, &*refused.stdout), (2, ""));
-    assert!(refused.stderr.contains("to anyone"), "{refused:?}");
+    for exposed in ["--listen 0.0.0.0:0", "--public-url https://agent.invalid"] {
+        let line = format!("server {exposed} --proxy card.json --upstream-key-file key");
+        let refused = home.run(&line);
+        assert_eq!((refused.status, &*refused.stdout), (2, ""));
+        assert!(refused.stderr.contains("to anyone"), "{refused:?}");
+    }
 }
 
 #[test]
