@@ -3,9 +3,9 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use a2akit_core::{Error, ErrorKind, JsonWriter, Result, ToJson};
+use a2akit_core::{Error, ErrorKind, Event, JsonWriter, Result, ToJson};
 use a2akit_store::writers::{LEASE, RENEWAL};
-use a2akit_store::{Delivery, Progress};
+use a2akit_store::{Delivery, Progress, Record};
 use bytes::Bytes;
 use http::Request;
 use tokio::time::{Instant, timeout};
@@ -75,6 +75,10 @@ pub(super) async fn deliver(webhooks: &Webhooks, delivery: Delivery) -> Option<D
     (seq > sender.delivery.delivered).then_some(wait)
 }
 
+fn weigh(record: &Record) -> usize {
+    record.snapshot.weight() + record.tail.iter().map(Event::weight).sum::<usize>()
+}
+
 impl Sender<'_> {
     async fn catch_up(&mut self, target: Result<Target>, caller: &Client) -> Result<(), Halt> {
         let (target, places) = (target?, &self.webhooks.places);
@@ -103,14 +107,15 @@ impl Sender<'_> {
         write: WriteTask,
         caller: &Client,
     ) -> Result<(), Halt> {
-        let record = self.webhooks.store.load(&self.delivery.key).await?;
-        let record = record.ok_or(Halt::NotOurs)?;
+        let (webhooks, key) = (self.webhooks, &self.delivery.key);
+        // Room comes first, so that a sender which waits for it holds no copy of the task.
+        let weight = weigh(&webhooks.store.load(key).await?.ok_or(Halt::NotOurs)?);
+        let _bulk = webhooks.places.take_bulk(caller, weight).await?;
+        let record = webhooks.store.load(key).await?.ok_or(Halt::NotOurs)?;
         let seq = record.head.seq;
         let mut body = JsonWriter::default();
         current(record)?.with_task(|task| write(task, &mut body));
-        let body = body.into_vec();
-        let _bulk = self.webhooks.places.take_bulk(caller, body.len()).await?;
-        self.post(request, body.into()).await?;
+        self.post(request, body.into_vec().into()).await?;
         self.delivery.delivered = seq;
         Ok(())
     }
