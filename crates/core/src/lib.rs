@@ -60,6 +60,13 @@ pub const DEDUPLICATION_EXTENSION: &str = "urn:a2akit:extension:deduplication:v1
 /// The default limit on one request or reply, in bytes, on every binding.
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 32 << 20;
 
+/// How much of a stated length a binding may allocate once this much has arrived. A body of up to
+/// 2 MiB usually gets its room in one step.
+#[doc(hidden)]
+pub fn most_set_aside(arrived: usize) -> usize {
+    (arrived.saturating_mul(16).min(2 << 20)).max(arrived.saturating_mul(4))
+}
+
 /// The largest agent card that is read, in bytes.
 pub const MAX_CARD_BYTES: usize = 4 << 20;
 

@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use a2akit_core::{BoxError, Error, ErrorKind, JsonPieces, JsonWriter, Result};
+use a2akit_core::{BoxError, Error, ErrorKind, JsonPieces, JsonWriter, Result, most_set_aside};
 use bytes::{Buf, BufMut, Bytes};
 use http_body::{Body, Frame, SizeHint};
 
@@ -91,12 +91,6 @@ pub fn json_text(body: &[u8]) -> Result<&str> {
             format!("the body is not UTF-8: {cause}"),
         )),
     }
-}
-
-/// A stated length is believed only in proportion to what has arrived. A body of up to 2 MiB
-/// usually gets its room in one step.
-fn most_set_aside(arrived: usize) -> usize {
-    (arrived.saturating_mul(16).min(2 << 20)).max(arrived.saturating_mul(4))
 }
 
 #[cold]

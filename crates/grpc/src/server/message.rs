@@ -3,15 +3,13 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use a2akit_core::{BoxError, Error, ErrorKind};
+use a2akit_core::{BoxError, Error, ErrorKind, most_set_aside};
 use bytes::Bytes;
 use http_body::{Body, Frame};
 
 use super::status::status_of;
 
 const PREFIX_BYTES: usize = 5;
-/// How many times what has arrived may be set aside for the rest.
-const TRUST: usize = 16;
 
 pin_project_lite::pin_project! {
     /// tonic allocates what a message's prefix claims, so that five bytes could take 32 MiB. This
@@ -75,7 +73,8 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Body for OneMessage<B> {
 fn believed_length(start: &[u8], limit: usize) -> Option<usize> {
     let [_compressed, length @ ..] = *start.first_chunk::<PREFIX_BYTES>()?;
     let length = u32::from_be_bytes(length) as usize;
-    (length > limit || length / TRUST <= start.len()).then(|| length.saturating_add(PREFIX_BYTES))
+    (length > limit || length <= most_set_aside(start.len()))
+        .then(|| length.saturating_add(PREFIX_BYTES))
 }
 
 /// A host that limits bodies refuses them with an [`Error`], whose kind the caller should get.
