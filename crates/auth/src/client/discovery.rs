@@ -12,7 +12,7 @@ use super::oauth::{exchange, lacking};
 pub struct OAuthEndpoints {
     /// Where tokens are issued.
     pub token_endpoint: String,
-    /// Where a [device login](OAuthClient::device_login) starts, if the server has that grant.
+    /// Where a [device login](crate::OAuthClient::device_login) starts, if the server has that grant.
     pub device_authorization_endpoint: Option<String>,
 }
 
